@@ -1,0 +1,150 @@
+//! Calendar dates, as people spell them.
+
+use std::str::FromStr;
+
+use crate::{Bytes, Error, Text};
+
+/// A calendar date. It is written as eight digits, such as `20160101`, which sort by time.
+///
+/// It is read from any spelling that can mean only one day: `20160101`, `2016-01-01`, `2016/1/1`,
+/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A time after it is ignored.
+/// `01/02/2016` is refused, since either number may be the month.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Date {
+    /// ASCII digits, with room after them so that they copy in one move.
+    digits: [u8; 32],
+}
+
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "december",
+];
+
+impl Date {
+    /// The date that these eight bytes spell, if they are digits and it exists.
+    #[inline(always)]
+    fn from_digits(text: u64) -> Option<Self> {
+        const EACH: u64 = u64::MAX / 255;
+        let values = text ^ (EACH * u64::from(b'0'));
+        let all_digits = (values | values.wrapping_add(EACH * 0x76)) & (EACH * 0x80) == 0;
+        let [century, _, year, _, month, _, day, _] = values.wrapping_mul(10).wrapping_add(values >> 8).to_le_bytes();
+        let days = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(usize::from(month).wrapping_sub(1))?;
+        let leap_day = (month == 2) & (day == 29);
+        if !all_digits || day.wrapping_sub(1) >= *days || leap_day && (if year == 0 { century } else { year }) % 4 != 0 {
+            return None;
+        }
+        let mut digits = [0; 32];
+        digits[..8].copy_from_slice(&text.to_le_bytes());
+        Some(Self { digits })
+    }
+
+    /// Reads `20160101`, `2016-01-01` and `2016/01/01`, and `01/Jan/2016` as logs have it.
+    #[inline(always)]
+    pub(crate) fn parse_common(text: Bytes<'_>) -> Option<Self> {
+        let b: [u8; 16] = text.window();
+        let digits = match text.len() {
+            8 => [b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7]],
+            10.. if b[4] == b[7] && matches!(b[4], b'-' | b'/') && (text.len() == 10 || matches!(b[10], b' ' | b'T')) => {
+                [b[0], b[1], b[2], b[3], b[5], b[6], b[8], b[9]]
+            }
+            11 if b[2] == b'/' && b[6] == b'/' => {
+                let month = MONTHS.iter().position(|name| name.as_bytes()[..3] == [b[3] | 0x20, b[4], b[5]])? as u8 + 1;
+                [b[7], b[8], b[9], b[10], b'0' + month / 10, b'0' + month % 10, b[0], b[1]]
+            }
+            _ => return None,
+        };
+        Self::from_digits(u64::from_le_bytes(digits))
+    }
+
+    /// The day, such as `20160101`.
+    #[inline(always)]
+    pub fn as_text(&self) -> Text<'_> {
+        Text::ascii(&self.digits, 8)
+    }
+
+    /// Its month, such as `201601`.
+    #[inline(always)]
+    pub fn year_and_month(&self) -> Text<'_> {
+        Text::ascii(&self.digits, 6)
+    }
+}
+
+/// The runs of digits and of ASCII letters.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let digits = text.bytes().next()?.is_ascii_digit();
+        let len = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() && byte.is_ascii_digit() == digits);
+        let token;
+        (token, text) = text.split_at(len.count());
+        Some(token)
+    })
+}
+
+fn month_named(name: &str) -> Option<u8> {
+    let matches = |month: &&str| name.len() >= 3 && month.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
+    MONTHS.iter().position(matches).map(|at| at as u8 + 1)
+}
+
+impl FromStr for Date {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let shown = &text[..text.floor_char_boundary(80)];
+        let small = |token: &str| token.parse::<u8>().ok().filter(|_| token.len() <= 2);
+        let mut tokens = tokens(text).filter(|token| !["st", "nd", "rd", "th"].contains(token));
+        let [a, b, c] = [(); 3].map(|()| tokens.next().unwrap_or_default());
+        let (year, month, day) = match (a.len(), month_named(a), month_named(b)) {
+            (8, None, _) if b.is_empty() || b == "T" || text.contains(':') => (&a[..4], small(&a[4..6]), &a[6..]),
+            (_, Some(month), _) => (c, Some(month), b),
+            (4, _, month) => (a, month.or(small(b)), c),
+            (_, _, Some(month)) => (c, Some(month), a),
+            _ if small(a).and(small(b)).is_some() && !c.is_empty() => {
+                crate::bail!("the date \"{shown}\" is ambiguous; write the year first, as in 2016-01-31")
+            }
+            _ => (a, None, c),
+        };
+        let digits = year.as_bytes().try_into().ok().zip(month).zip(small(day)).map(|(([a, b, c, d], month), day): (([u8; 4], _), _)| {
+            u64::from_le_bytes([a, b, c, d, b'0' + month / 10, b'0' + month % 10, b'0' + day / 10, b'0' + day % 10])
+        });
+        digits.and_then(Self::from_digits).ok_or_else(|| format!("\"{shown}\" is not a date such as 2016-01-31").into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<String, String> {
+        Text::from(text).date().map(|date| date.unwrap().as_text().to_string()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_clear_spelling_gives_the_day() {
+        let spellings = "20160209|2016-02-09|2016/2/9| 2016.02.09 |2016-02-09T10:00:00Z|2016/2/9 0:00|2016年2月9日|\
+                         9 Feb 2016|February 9th, 2016|09/Feb/2016|09-FEB-2016|20160209 10:00";
+        for text in spellings.split('|') {
+            assert_eq!(read(text).as_deref(), Ok("20160209"), "{text}");
+        }
+    }
+
+    #[test]
+    fn other_text_is_refused_with_its_cause() {
+        assert!(read("01/02/2016").unwrap_err().contains("ambiguous"));
+        for text in ["20161301", "2016-02-30", "42370", "2016-01", "9 Feb 16", "today", "2016010a", "20160101.5"] {
+            assert!(read(text).unwrap_err().contains("is not a date"), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_fast_reader_knows_the_calendar() {
+        for (year, month, day) in [1900, 2000, 2015, 2016].into_iter().flat_map(|y| (0..1400).map(move |n| (y, n / 100, n % 100))) {
+            let february = if year % 400 == 0 || year % 4 == 0 && year % 100 != 0 { 29 } else { 28 };
+            let days = [0, 31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0][month];
+            let text = format!("{year}-{month:02}-{day:02}");
+            let fast = Date::parse_common(text.as_bytes().into());
+            assert_eq!(fast.is_some(), (1..=days).contains(&day), "{text}");
+            assert_eq!(fast, text.parse().ok());
+        }
+    }
+}

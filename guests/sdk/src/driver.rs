@@ -1,0 +1,121 @@
+//! Feeds blocks to a job one record, or one group, at a time.
+
+use std::marker::PhantomData;
+
+use mrhost_wire::{Block, Groups, Kind};
+
+use crate::bindings::plans::{self, Argument, InputFormat};
+use crate::emit::{BLOCK_ROWS, Shaped, push_declared};
+use crate::host;
+use crate::values::Cursor;
+use crate::{Combine, Emit, Job, Line, Plan, Reducer, Result, Row, Rows, Task, Text};
+
+/// A configured job of any type.
+pub(crate) trait Phases {
+    fn begin(&mut self, task: Task) -> Result<()>;
+    fn map(&mut self, records: &Block, offset: u64);
+    fn finish(&mut self) -> Result<()>;
+    fn combine(&mut self, groups: Groups) -> Result<()>;
+    fn reduce(&mut self) -> Result<()>;
+}
+
+/// Runs a job's reducer over all the groups that the host has.
+pub type Reduce<J> = fn(&mut J, &mut Rows) -> Result<()>;
+
+pub(crate) fn reduce<J: Reducer>(job: &mut J, out: &mut Rows) -> Result<()> {
+    if let Some(first) = host::next_groups() {
+        Cursor::new(first, true).for_each(|key, values| job.reduce(key, values, out))?;
+    }
+    job.finish_part(out)
+}
+
+pub(crate) struct Driver<J: Job> {
+    job: J,
+    csv: bool,
+    file: u32,
+    out: Emit<J>,
+    reduce: Option<Reduce<J>>,
+}
+
+impl<J: Job> Driver<J> {
+    pub fn configure(arguments: Vec<Argument>, reduce: Option<Reduce<J>>) -> Result<(Self, plans::Plan)> {
+        let mut plan = Plan::new(arguments);
+        let job = J::new(&mut plan)?;
+        let (plan, partitioner) = plan.complete(reduce.is_some())?;
+        let pairs = Block::new(plan.key.iter().chain(&plan.value).map(|field| field.kind.into()));
+        let out = Emit { pairs, key_fields: plan.key.len(), partitioner, parts: 1 };
+        let csv = matches!(plan.input, InputFormat::Csv(_));
+        Ok((Self { job, csv, file: 0, out, reduce }, plan))
+    }
+
+    /// Maps each record. Pairs go to the host only between records, so a bad one's can be taken back.
+    #[inline(always)]
+    fn each<T>(&mut self, records: impl Iterator<Item = T>, map: impl Fn(&mut J, T, &mut Emit<J>) -> Result<()>) {
+        #[cold]
+        fn reject(pairs: &mut Block, kept: usize, row: usize, error: crate::Error) {
+            pairs.truncate(kept);
+            host::reject(row as u32, &error.to_string());
+        }
+        for (row, record) in records.enumerate() {
+            let kept = self.out.pairs.rows;
+            if let Err(error) = map(&mut self.job, record, &mut self.out) {
+                reject(&mut self.out.pairs, kept, row, error);
+            } else if self.out.pairs.rows >= BLOCK_ROWS {
+                self.out.flush();
+            }
+        }
+        self.out.flush();
+    }
+}
+
+impl<J: Job> Phases for Driver<J> {
+    fn begin(&mut self, task: Task) -> Result<()> {
+        (self.file, self.out.parts) = (task.file, task.parts);
+        self.job.setup(task)
+    }
+
+    fn map(&mut self, records: &Block, offset: u64) {
+        let file = self.file;
+        let Some((last, columns)) = records.columns.split_last() else { return };
+        let lines = last.view();
+        let offset = |cell| offset + lines.resolve(cell).range().start as u64;
+        if self.csv {
+            self.each((0..records.rows).map(|row| Row { columns, offsets: last, row, file }), J::map_row);
+        } else if lines.kind == Kind::Text {
+            let line = |&cell| Line { content: Text::at(&lines, cell), file, offset: offset(cell), block: PhantomData };
+            self.each(lines.cells.iter().map(line), J::map);
+        } else {
+            let line = |&cell| Line { content: lines.resolve(cell), file, offset: offset(cell), block: PhantomData };
+            self.each(lines.cells.iter().map(line), J::map_bytes);
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.job.finish(&mut self.out)?;
+        self.out.flush();
+        host::report_missing();
+        Ok(())
+    }
+
+    fn combine(&mut self, groups: Groups) -> Result<()> {
+        let mut combined = groups.values.empty_like();
+        Cursor::new(groups, false).for_each(|key, values| {
+            push_declared(&mut combined, J::Combine::combine(&mut self.job, key, values)?);
+            Ok(())
+        })?;
+        host::emit(&mut combined);
+        Ok(())
+    }
+
+    fn reduce(&mut self) -> Result<()> {
+        let mut out = Rows(Shaped::new(host::emit));
+        if let Some(reduce) = self.reduce {
+            reduce(&mut self.job, &mut out)?;
+        } else if let Some(first) = host::next_groups() {
+            Cursor::new(first, true)
+                .for_each::<J>(|key, values| out.write((key.clone(), J::Combine::combine(&mut self.job, key, values)?)))?;
+        }
+        out.0.flush();
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! Compiled plugins on disk.
+//!
+//! An entry is native code, so whoever can write one can run anything as this user. The cache is
+//! therefore used only in a directory that this user owns and nobody else can write to, and every
+//! access goes through the one handle that was checked. Any other failure only costs time.
+
+use std::fs::{DirBuilder, File};
+use std::hash::{Hash, Hasher};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+use std::time::SystemTime;
+
+use rustix::fs::{AtFlags, Dir, Mode, OFlags, openat, renameat, statat, unlinkat};
+use sha2::{Digest, Sha256};
+use wasmtime::Engine;
+
+use crate::disk::write_guarded;
+
+/// Past this many bytes, the entries that were used longest ago go.
+const MAX_BYTES: u64 = 1 << 30;
+const EXTENSION: &str = ".code";
+const UNFINISHED: &str = ".part";
+
+/// The name of `wasm`'s entry, which depends on the exact version and settings of the engine.
+pub fn entry_name(engine: &Engine, wasm: &[u8]) -> String {
+    struct Feed(Sha256);
+    impl Hasher for Feed {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0.update(bytes);
+        }
+
+        fn finish(&self) -> u64 {
+            unreachable!("the digest is read instead")
+        }
+    }
+    let mut digest = Feed(Sha256::new());
+    (engine.precompile_compatibility_hash(), wasm).hash(&mut digest);
+    digest.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<String>() + EXTENSION
+}
+
+/// What ends an entry. It covers the name too, so an entry is good under no other.
+fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(name.as_bytes());
+    crc.update(code);
+    crc.finalize().to_le_bytes()
+}
+
+fn is_private(file: &File) -> io::Result<bool> {
+    let metadata = file.metadata()?;
+    Ok(metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0)
+}
+
+pub struct Cache {
+    dir: File,
+}
+
+pub enum Unusable {
+    /// Someone else could write to the directory.
+    Shared,
+    Unavailable,
+}
+
+impl Cache {
+    pub fn open(path: &Path) -> Result<Self, Unusable> {
+        let open = || rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).map(File::from).map_err(io::Error::from);
+        let dir = open().or_else(|_| DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| open()));
+        let dir = dir.map_err(|_| Unusable::Unavailable)?;
+        if is_private(&dir).map_err(|_| Unusable::Unavailable)? { Ok(Self { dir }) } else { Err(Unusable::Shared) }
+    }
+
+    fn file(&self, name: &str, flags: OFlags) -> io::Result<File> {
+        let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(openat(&self.dir, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+    }
+
+    /// The code that was stored under `name`, if it is whole.
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        let (mut file, mut code) = (self.file(name, OFlags::RDONLY).ok()?, Vec::new());
+        is_private(&file).ok()?.then_some(())?;
+        file.read_to_end(&mut code).ok()?;
+        let stored = code.split_off(code.len().checked_sub(4)?);
+        _ = file.set_modified(SystemTime::now());
+        (stored == checksum(name, &code)).then_some(code)
+    }
+
+    /// Stores code, unless another process is doing so.
+    pub fn write(&self, name: &str, code: &[u8], keep_free: u64) -> io::Result<()> {
+        let unfinished = format!("{name}{UNFINISHED}");
+        let file = self.file(&unfinished, OFlags::WRONLY | OFlags::CREATE)?;
+        file.try_lock()?;
+        let store = || {
+            file.set_len(0)?;
+            write_guarded(&file, code, keep_free)?;
+            write_guarded(&file, &checksum(name, code), keep_free)?;
+            io::Result::Ok(renameat(&self.dir, &unfinished, &self.dir, name)?)
+        };
+        store().inspect_err(|_| _ = unlinkat(&self.dir, &unfinished, AtFlags::empty()))?;
+        self.evict(MAX_BYTES)
+    }
+
+    /// Removes the oldest entries past `max_bytes`, and those that a killed process left unfinished.
+    fn evict(&self, max_bytes: u64) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for entry in Dir::read_from(&self.dir)? {
+            let Ok(name) = entry?.file_name().to_str().map(String::from) else { continue };
+            if name.strip_suffix(UNFINISHED).is_some_and(|name| name.ends_with(EXTENSION)) {
+                if self.file(&name, OFlags::RDONLY).is_ok_and(|file| file.try_lock().is_ok()) {
+                    _ = unlinkat(&self.dir, &name, AtFlags::empty());
+                }
+            } else if let (true, Ok(stat)) = (name.ends_with(EXTENSION), statat(&self.dir, &name, AtFlags::SYMLINK_NOFOLLOW)) {
+                entries.push((std::cmp::Reverse((stat.st_mtime, stat.st_mtime_nsec)), stat.st_size as u64, name));
+            }
+        }
+        entries.sort();
+        let mut total = 0;
+        for (_, size, name) in entries {
+            total += size;
+            if total > max_bytes {
+                _ = unlinkat(&self.dir, &name, AtFlags::empty());
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_entries_used_longest_ago_go_first() {
+        let dir = tempfile::tempdir().unwrap();
+        let Ok(cache) = Cache::open(&dir.path().join("cache")) else { panic!("no cache") };
+        for (age, name) in [(3, "a.code"), (2, "b.code"), (1, "c.code")] {
+            cache.write(name, &[7; 96], 0).unwrap();
+            cache.file(name, OFlags::RDONLY).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        }
+        std::fs::write(dir.path().join("cache/d.code.part"), "left by a killed run").unwrap();
+        assert_eq!(cache.read("a.code"), Some(vec![7; 96]));
+        cache.evict(200).unwrap();
+        assert_eq!(["a.code", "b.code", "c.code"].map(|name| cache.read(name).is_some()), [true, false, true]);
+        assert_eq!(dir.path().join("cache").read_dir().unwrap().count(), 2);
+    }
+}

@@ -1,0 +1,20 @@
+//! Running plugins. This is the only module that knows wasmtime.
+
+mod bindings;
+mod cache;
+mod compile;
+mod imports;
+mod instance;
+mod log;
+mod plugin;
+mod runtime;
+mod sandbox;
+mod validate;
+mod wasi;
+
+pub use compile::{COMPILE_COMMAND, Compiler, serve_compile};
+pub use imports::{Environment, InputFile, NoPort, Port};
+pub use instance::{Configured, Instance};
+pub use plugin::{Phases, Plugin};
+pub use runtime::{Runtime, RuntimeOptions};
+pub use validate::{expect_fields, is_text};

@@ -1,0 +1,113 @@
+//! The engine, and the loading of plugins into it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use wasmtime::Engine;
+use wasmtime::component::{Component, Linker};
+
+use super::cache::{self, Cache, Unusable};
+use super::compile::{self, Compiler};
+use super::plugin::Plugin;
+use super::sandbox::Sandbox;
+use super::{imports, wasi};
+use crate::{Error, ErrorKind, Limits, Monitor, Result, Size, printable};
+
+/// How often running guests look at the clock.
+const TICK: Duration = Duration::from_millis(10);
+/// The start of a component. A core module has another version after the same magic number.
+const COMPONENT_MAGIC: &[u8] = b"\0asm\x0d\0\x01\0";
+
+/// How a [`Runtime`] gets native code.
+#[derive(Clone, Debug)]
+pub struct RuntimeOptions {
+    /// Where plugins are compiled.
+    pub compiler: Compiler,
+    /// Where compiled plugins are kept, if anywhere.
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl RuntimeOptions {
+    /// Compiles with `compiler`, and caches in `MRHOST_CACHE_DIR` or else the user's cache directory.
+    pub fn new(compiler: Compiler) -> Self {
+        let chosen = std::env::var_os("MRHOST_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        Self { compiler, cache_dir: chosen.or_else(|| Some(dirs::cache_dir()?.join("mrhost"))) }
+    }
+}
+
+/// Loads plugins. One serves any number of jobs, on any threads, whose limits agree on the size of
+/// the guests' stack and on whether there is fuel.
+pub struct Runtime {
+    linker: Linker<Sandbox>,
+    ticks: Arc<AtomicU64>,
+    limits: Limits,
+    options: RuntimeOptions,
+}
+
+impl Runtime {
+    /// The most bytes in a plugin.
+    pub const MAX_PLUGIN_BYTES: usize = 256 << 20;
+
+    /// A runtime for jobs under limits like these.
+    pub fn new(options: RuntimeOptions, limits: &Limits) -> Result<Self> {
+        if !(16 << 10..=1 << 30).contains(&limits.guest_stack) {
+            return Err(Error::usage("--guest-stack must be from 16K to 1G"));
+        }
+        let engine = compile::engine(limits.fuel.is_some(), limits.guest_stack)?;
+        let mut linker = Linker::new(&engine);
+        let linked = wasi::add_to_linker(&mut linker).and_then(|()| imports::add_to_linker(&mut linker));
+        linked.map_err(|error| Error::new(ErrorKind::Internal, format!("{error:#}")))?;
+        let (weak, ticks) = (engine.weak(), Arc::new(AtomicU64::new(0)));
+        let counted = Arc::clone(&ticks);
+        // A thread of its own, since every worker may be inside a guest.
+        let ticker = std::thread::Builder::new().name("mrhost-ticker".into()).spawn(move || {
+            while weak.upgrade().inspect(Engine::increment_epoch).is_some() {
+                counted.fetch_add(1, Relaxed);
+                std::thread::sleep(TICK);
+            }
+        });
+        ticker.map_err(|error| Error::io(ErrorKind::Internal, "cannot start a thread", error))?;
+        Ok(Self { linker, ticks, limits: limits.clone(), options })
+    }
+
+    /// Compiles a component, or finds it compiled, checks its imports and exports, and asks it to
+    /// describe itself. Errors call it `name`.
+    pub fn load(&self, name: &str, wasm: &[u8], monitor: &Arc<Monitor>) -> Result<Plugin> {
+        let name = printable(name, 200);
+        let component = self.component(wasm, monitor).map_err(|error| error.at(&name))?;
+        Plugin::new(name.into(), &component, &self.linker, &self.ticks, &self.limits, monitor)
+    }
+
+    fn component(&self, wasm: &[u8], monitor: &Monitor) -> Result<Component> {
+        if wasm.len() > Self::MAX_PLUGIN_BYTES {
+            return Err(Error::usage(format!("not a plugin: it is larger than {}", Size(Self::MAX_PLUGIN_BYTES as u64))));
+        } else if !wasm.starts_with(COMPONENT_MAGIC) {
+            let what = if wasm.starts_with(b"\0asm\x01") { "a core WebAssembly module" } else { "not WebAssembly" };
+            return Err(Error::usage(format!("not a plugin: it is {what}; build a component, for the target wasm32-wasip2")));
+        }
+        let engine = self.linker.engine();
+        let cache = self.options.cache_dir.as_ref().and_then(|dir| match Cache::open(dir) {
+            Err(Unusable::Shared) => {
+                monitor.warn(format!("not caching compiled code in {}, since other users can write there", dir.display()));
+                None
+            }
+            opened => Some((opened.ok()?, cache::entry_name(engine, wasm))),
+        });
+        #[allow(unsafe_code)]
+        // SAFETY: the code comes from this wasmtime's compiler: directly, from the helper that the
+        // caller vouches for, or from a cache entry that only this user could write and whose
+        // checksum holds. wasmtime checks that it was made for an engine like this one.
+        let load = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
+        if let Some(Ok(component)) = cache.as_ref().and_then(|(cache, name)| cache.read(name)).map(|code| load(&code)) {
+            return Ok(component);
+        }
+        let code = self.options.compiler.compile(engine, wasm, monitor)?;
+        let component = load(&code).map_err(|error| Error::new(ErrorKind::Internal, format!("cannot load compiled code: {error:#}")))?;
+        if let Some((cache, name)) = cache {
+            _ = cache.write(&name, &code, monitor.limits.keep_free);
+        }
+        Ok(component)
+    }
+}

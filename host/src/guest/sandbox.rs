@@ -1,0 +1,166 @@
+//! One instance's store, and the limits that wasmtime leaves to its embedder.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use wasmtime::component::ResourceTableError;
+use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime_wasi::I32Exit;
+
+use super::imports::Environment;
+use super::log::Log;
+use super::wasi::Wasi;
+use crate::{Error, ErrorKind, Limit, Limits, Result, Size, printable};
+
+/// What a guest may emit without consuming input, unless `--max-output` says otherwise.
+const DEFAULT_EMIT_BYTES: u64 = 4 << 30;
+/// How many times its input a guest may emit beyond that.
+const EMIT_GROWTH: u64 = 64;
+/// What an emit counts as at least, so that empty ones run out too.
+const MIN_EMIT_BYTES: usize = 1024;
+
+pub struct Sandbox {
+    pub environment: Environment,
+    pub wasi: Wasi,
+    ticks: Arc<AtomicU64>,
+    checked_at_tick: u64,
+    /// When the guest last consumed input, moved on by the time that the host has worked for it.
+    progressed: Instant,
+    /// The bytes that it may still emit before it consumes input.
+    may_emit: u64,
+    memory_bytes: u64,
+}
+
+impl Sandbox {
+    pub fn store(engine: &Engine, ticks: &Arc<AtomicU64>, environment: Environment, log: Log) -> Store<Self> {
+        let handles = environment.monitor.limits.guest_handles as usize;
+        let (wasi, ticks) = (Wasi::new(log, handles), Arc::clone(ticks));
+        let sandbox = Self { environment, wasi, ticks, checked_at_tick: 0, progressed: Instant::now(), may_emit: 0, memory_bytes: 0 };
+        let mut store = Store::new(engine, sandbox);
+        store.limiter(|sandbox| sandbox);
+        store.set_max_component_handles(handles);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|mut store| {
+            store.data_mut().check_time()?;
+            Ok(UpdateDeadline::Continue(1))
+        });
+        // Code without loops has no epoch checks, however many costly host calls it makes.
+        store.call_hook(|mut store, hook| {
+            let sandbox = store.data_mut();
+            if matches!(hook, wasmtime::CallHook::CallingHost) && sandbox.ticks.load(Relaxed) != sandbox.checked_at_tick {
+                sandbox.check_time()?;
+            }
+            Ok(())
+        });
+        store
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.environment.monitor.limits
+    }
+
+    fn check_time(&mut self) -> Result<()> {
+        self.checked_at_tick = self.ticks.load(Relaxed);
+        let (monitor, stalled) = (&self.environment.monitor, self.progressed.elapsed());
+        monitor.check()?;
+        monitor.usage.stall_millis.fetch_max(stalled.as_millis() as u64, Relaxed);
+        if stalled > monitor.limits.stall { Err(Limit::Stall.hit(humantime::format_duration(monitor.limits.stall))) } else { Ok(()) }
+    }
+
+    /// Notes that the guest is consuming this many bytes of input.
+    pub fn feed(&mut self, bytes: usize) {
+        self.progressed = Instant::now();
+        // Small outputs may need larger pairs, so the flag never lowers this below a floor.
+        let allowed = self.limits().output.map_or(DEFAULT_EMIT_BYTES, |output| output.max(64 << 20));
+        self.may_emit = allowed.saturating_add(EMIT_GROWTH * bytes as u64);
+    }
+
+    /// Takes time that the host spent on the guest's data off the guest's clock.
+    pub fn excuse(&mut self, time: Duration) {
+        self.progressed += time;
+    }
+
+    pub fn charge_emitted(&mut self, bytes: usize) -> Result<()> {
+        let (usage, limits) = (&self.environment.monitor.usage, self.limits());
+        if bytes as u64 > usage.call.load(Relaxed) {
+            usage.call.fetch_max(bytes as u64, Relaxed);
+        }
+        if bytes as u64 > limits.call {
+            return Err(Limit::Call.hit(Size(limits.call)));
+        }
+        let exceeded = || Limit::Output.hit(Size(limits.output.unwrap_or(DEFAULT_EMIT_BYTES))).at("emitting without consuming input");
+        self.may_emit = self.may_emit.checked_sub(bytes.max(MIN_EMIT_BYTES) as u64).ok_or_else(exceeded)?;
+        Ok(())
+    }
+
+    /// Adds to one total for all memories and tables. Nothing is ever refunded: wasmtime reports
+    /// failures that were never charged.
+    fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit_bytes: u64) -> wasmtime::Result<bool> {
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        self.memory_bytes = self.memory_bytes.saturating_add(((desired - current) as u64).saturating_mul(unit_bytes));
+        if self.memory_bytes > self.limits().guest_memory {
+            return Err(Limit::GuestMemory.hit(Size(self.limits().guest_memory)).into());
+        }
+        self.environment.monitor.usage.guest_memory.fetch_max(self.memory_bytes, Relaxed);
+        Ok(true)
+    }
+
+    /// Sorts out what went wrong in a call. wasmtime tells some of its limits apart by text alone.
+    pub fn explain(&self, error: &wasmtime::Error, call_bytes: u64) -> Error {
+        if let Some(ours) = error.downcast_ref::<Error>() {
+            return ours.clone();
+        }
+        let (limits, cause) = (self.limits(), error.root_cause().to_string());
+        let failure = match error.downcast_ref::<Trap>() {
+            Some(Trap::StackOverflow) => return Limit::GuestStack.hit(Size(limits.guest_stack)),
+            Some(Trap::OutOfFuel) => return Limit::Fuel.hit(limits.fuel.unwrap_or(0)),
+            Some(Trap::UnreachableCodeReached) => "panicked".into(),
+            Some(trap) => format!("crashed: {trap}"),
+            None if cause.contains("fuel allocated for hostcalls") => return Limit::Call.hit(Size(call_bytes)),
+            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("HANDLE_TEXT") => {
+                return Limit::GuestHandles.hit(limits.guest_handles);
+            }
+            None if cause.contains("count too high") => {
+                let counts = format!("a plugin may have {} memories, {} tables and {} modules", self.memories(), self.tables(), self.instances());
+                return Error::new(ErrorKind::Limit(Limit::GuestMemory), format!("hit a fixed limit on guest memory: {counts}"));
+            }
+            None => match error.downcast_ref::<I32Exit>() {
+                Some(I32Exit(status)) => format!("exited with status {status} in the middle of its work"),
+                None => return Error::protocol(printable(cause, 300)),
+            },
+        };
+        let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
+        let names = frames.iter().filter_map(|frame| frame.func_name()).map(|name| {
+
+            printable(format!("{:#}", rustc_demangle::demangle(name)), 160)
+        });
+        let own = names.filter(|name| !["core::", "std::", "__rustc", "abort"].iter().any(|runtime| name.starts_with(runtime)));
+        own.take(4).fold(Error::new(ErrorKind::Trap, failure), |error, name| error.with_detail(format!("in {name}")))
+    }
+}
+
+impl ResourceLimiter for Sandbox {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(current, desired, maximum, 1)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(current, desired, maximum, 8)
+    }
+
+    fn instances(&self) -> usize {
+        256
+    }
+
+    fn tables(&self) -> usize {
+        32
+    }
+
+    /// Each reserves over 4 GiB of address space.
+    fn memories(&self) -> usize {
+        8
+    }
+}

@@ -1,0 +1,154 @@
+//! Watching and stopping a run from outside.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::report::{Report, StageReport, Use};
+use crate::{Error, ErrorKind, Limit, Limits, Result};
+
+/// Something for the user to read while a job runs. Its text is safe to print.
+#[derive(Clone, Copy, Debug)]
+pub enum Message<'a> {
+    /// A line that a plugin wrote.
+    Log {
+        /// The plugin's name.
+        plugin: &'a str,
+        /// The line.
+        line: &'a str,
+    },
+    /// Something that did not stop the job, such as skipped records.
+    Warning(&'a str),
+}
+
+/// How far the current phase has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The job and its phase, such as `wordcount: map`.
+    pub phase: String,
+    /// The bytes that it has been through.
+    pub done: u64,
+    /// The bytes that it will go through, if that is known.
+    pub total: Option<u64>,
+}
+
+/// The highest or total use of each measured limit.
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub stall_millis: AtomicU64,
+    pub fuel: AtomicU64,
+    pub guest_memory: AtomicU64,
+    pub call: AtomicU64,
+    pub output: AtomicU64,
+    pub log: AtomicU64,
+}
+
+/// One run's clock, limits, progress and report. Share it with another thread to watch the run or
+/// to cancel it.
+pub struct Monitor {
+    started: Instant,
+    pub(crate) limits: Limits,
+    pub(crate) usage: Usage,
+    listener: Box<dyn Fn(Message<'_>) + Send + Sync>,
+    halted: OnceLock<Error>,
+    phase: Mutex<Progress>,
+    done: AtomicU64,
+    report: Mutex<Report>,
+}
+
+impl Monitor {
+    /// Starts the clock of a run under `limits`, whose messages go to `listener`.
+    pub fn new(limits: Limits, listener: impl Fn(Message<'_>) + Send + Sync + 'static) -> Self {
+        Self {
+            started: Instant::now(),
+            limits,
+            usage: Usage::default(),
+            listener: Box::new(listener),
+            halted: OnceLock::new(),
+            phase: Mutex::default(),
+            done: AtomicU64::new(0),
+            report: Mutex::default(),
+        }
+    }
+
+    /// Makes the run fail soon with [`ErrorKind::Cancelled`].
+    pub fn cancel(&self) {
+        self.halt(Error::new(ErrorKind::Cancelled, "cancelled"));
+    }
+
+    /// Makes every thread of the run stop. The first error is the run's, and is returned.
+    pub(crate) fn halt(&self, error: Error) -> Error {
+        self.halted.get_or_init(|| error).clone()
+    }
+
+    /// Fails once the run has been cancelled, has failed or is out of time.
+    pub fn check(&self) -> Result<()> {
+        match (self.halted.get(), self.limits.timeout) {
+            (Some(error), _) => Err(error.clone()),
+            (_, Some(timeout)) if self.started.elapsed() > timeout => {
+                Err(self.halt(Limit::Time.hit(humantime::format_duration(timeout))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits on `changed`, but never long after the run has stopped.
+    pub(crate) fn wait<T>(&self, changed: &Condvar, guard: &mut MutexGuard<'_, T>) -> Result<()> {
+        changed.wait_for(guard, Duration::from_millis(10));
+        self.check()
+    }
+
+    pub(crate) fn tell(&self, message: Message<'_>) {
+        (self.listener)(message);
+    }
+
+    /// Tells the user something, and keeps it for the report.
+    pub fn warn(&self, warning: String) {
+        self.tell(Message::Warning(&warning));
+        self.report.lock().warnings.push(warning);
+    }
+
+    pub(crate) fn start_phase(&self, phase: String, total: Option<u64>) {
+        *self.phase.lock() = Progress { phase, done: 0, total };
+        self.done.store(0, Relaxed);
+    }
+
+    pub(crate) fn advance(&self, bytes: u64) {
+        self.done.fetch_add(bytes, Relaxed);
+    }
+
+    /// How far the current phase has come.
+    pub fn progress(&self) -> Progress {
+        Progress { done: self.done.load(Relaxed), ..self.phase.lock().clone() }
+    }
+
+    pub(crate) fn add_stage(&self, stage: StageReport) {
+        self.report.lock().stages.push(stage);
+    }
+
+    /// What the run has done, whether it succeeded or not.
+    pub fn report(&self) -> Report {
+        let (limits, usage, elapsed) = (&self.limits, &self.usage, self.started.elapsed());
+        let millis = |duration: Duration| u64::try_from(duration.as_millis()).ok();
+        let measured = |used: &AtomicU64, limit| Use { used: used.load(Relaxed), limit };
+        let limits = [
+            ("time_millis", Use { used: elapsed.as_millis() as u64, limit: limits.timeout.and_then(millis) }),
+            ("stall_millis", measured(&usage.stall_millis, millis(limits.stall))),
+            ("fuel", measured(&usage.fuel, limits.fuel)),
+            ("guest_memory_bytes", measured(&usage.guest_memory, Some(limits.guest_memory))),
+            ("call_bytes", measured(&usage.call, Some(limits.call))),
+            ("output_bytes", measured(&usage.output, limits.output)),
+            ("log_bytes", measured(&usage.log, Some(limits.log))),
+        ];
+        Report { seconds: elapsed.as_secs_f64(), limits: limits.into(), ..self.report.lock().clone() }
+    }
+}
+
+impl Default for Monitor {
+    /// A run under the default limits, whose messages are dropped.
+    fn default() -> Self {
+        Self::new(Limits::default(), |_| {})
+    }
+}

@@ -1,0 +1,167 @@
+//! The map side of the shuffle: one thread's pairs become sorted runs.
+
+use mrhost_wire::{BlockRef, Column};
+
+use super::buffer::Buffer;
+use super::combine::{Combiner, Gathered};
+use super::fold::{Folder, Slots};
+use super::table::Table;
+use super::{Combining, Shuffle, value};
+use crate::report::Counter;
+use crate::Result;
+
+/// Hashing beats sorting up to about this many distinct keys.
+const MAX_HASHED_KEYS: usize = 3 << 20;
+/// A table is first judged at this many keys, and again each time they double.
+const FIRST_REVIEW_KEYS: usize = 1 << 17;
+
+/// What is stored under the ids of a table's keys.
+enum Combined {
+    Folded(Folder),
+    Gathered(Gathered),
+}
+
+/// Takes one thread's pairs.
+pub struct Collector<'a> {
+    shuffle: &'a Shuffle<'a>,
+    buffer: Buffer<'a>,
+    table: Table,
+    combined: Option<Combined>,
+    gauge: Gauge,
+    keys: Column,
+    values: Column,
+    ids: Vec<u32>,
+}
+
+/// Decides whether keys repeat often enough for hashing to pay.
+#[derive(Default)]
+struct Gauge {
+    /// The pairs that the table has taken since it was last emptied.
+    pairs: usize,
+    /// The table's pairs and keys at the last review.
+    reviewed: (usize, usize),
+    /// How many more pairs go straight to the sort buffer.
+    bypass: usize,
+    /// How often in a row hashing was given up.
+    failures: u32,
+}
+
+impl Gauge {
+    /// Whether a table that now has `keys` should be given up.
+    fn review(&mut self, keys: usize, full: bool) -> bool {
+        if !full && keys < FIRST_REVIEW_KEYS.max(2 * self.reviewed.1) {
+            return false;
+        }
+        // A table that holds some share of all the keys finds about that share of the next pairs.
+        let (pairs, new_keys) = if full { (self.pairs, keys) } else { (self.pairs - self.reviewed.0, keys - self.reviewed.1) };
+        let needed = if full { 0.5 } else { (0.75 * keys as f64 / MAX_HASHED_KEYS as f64).min(0.5) };
+        let pays = (pairs - new_keys) as f64 >= needed * pairs as f64;
+        self.reviewed = (self.pairs, keys);
+        self.failures = if pays { 0 } else { (self.failures + 1).min(8) };
+        self.bypass = if pays { 0 } else { self.pairs << (4 + self.failures) };
+        !pays
+    }
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(shuffle: &'a Shuffle<'a>) -> Self {
+        let combined = match shuffle.schema.combining {
+            Combining::Nothing => None,
+            Combining::Folds => Folder::new(shuffle.schema).map(Combined::Folded),
+            Combining::Guest => Some(Combined::Gathered(Gathered::new(shuffle))),
+        };
+        let (keys, values) = Default::default();
+        let table = Table::new(shuffle.budget.table);
+        Self { shuffle, buffer: Buffer::new(shuffle), table, combined, gauge: Gauge::default(), keys, values, ids: Vec::new() }
+    }
+
+    /// Says which task of which file the next pairs are from, which decides their order under a key.
+    pub fn begin_task(&mut self, file: u32, task: u64) {
+        self.buffer.set_place([file.into(), task, 0]);
+    }
+
+    /// Takes pairs that have the schema's fields.
+    pub fn collect(&mut self, pairs: &BlockRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
+        // The table's size is checked between batches, so a small budget needs small ones.
+        let batch = (self.shuffle.budget.table / 512).clamp(1, 1024);
+        (0..pairs.rows).step_by(batch).try_for_each(|start| self.collect_batch(&pairs.slice(start..pairs.rows.min(start + batch)), combiner))
+    }
+
+    fn collect_batch(&mut self, pairs: &BlockRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
+        let Shuffle { schema, codec, budget, .. } = self.shuffle;
+        let values = &pairs.columns[schema.key.len()..][..schema.value.len()];
+        let Some(combined) = self.combined.as_mut().filter(|_| self.gauge.bypass == 0) else {
+            self.gauge.bypass = self.gauge.bypass.saturating_sub(pairs.rows);
+            let keys = codec.encode(&pairs.columns, pairs.rows, &mut self.keys);
+            let values = value::encode(values, pairs.rows, &mut self.values);
+            let mut rows = keys.cells.iter().zip(values.cells);
+            return rows.try_for_each(|(&key, &value)| self.buffer.push(keys.resolve(key), values.resolve(value), false));
+        };
+        self.ids.clear();
+        let keys = codec.encode(&pairs.columns, if codec.is_constant() { 1 } else { pairs.rows }, &mut self.keys);
+        self.table.look_up(&keys, &mut self.ids);
+        self.gauge.pairs += pairs.rows;
+        let table_size = self.table.size_with(pairs.rows);
+        let full = match combined {
+            Combined::Folded(folder) => {
+                let slots = if codec.is_constant() { Slots::First } else { Slots::Each(&self.ids) };
+                folder.add(self.table.len(), slots, values)?;
+                table_size + folder.size() > budget.table
+            }
+            Combined::Gathered(gathered) => {
+                self.ids.resize(pairs.rows, 0);
+                gathered.add(&self.ids, &BlockRef { rows: pairs.rows, columns: values.to_vec() });
+                let crowded = table_size + gathered.size() > budget.table;
+                if crowded || gathered.is_due() {
+                    gathered.round(self.shuffle, &self.table.keys(), combiner)?;
+                }
+                crowded && table_size + 2 * gathered.size() > budget.table
+            }
+        };
+        if self.gauge.review(self.table.len(), full) || full {
+            self.empty_table(combiner)?;
+        }
+        Ok(())
+    }
+
+    fn empty_table(&mut self, combiner: &mut dyn Combiner) -> Result<()> {
+        let keys = self.table.keys();
+        let records = match &mut self.combined {
+            None => 0,
+            Some(Combined::Folded(folder)) => {
+                for id in 0..keys.cells.len() {
+                    self.values.clear();
+                    self.values.push_with(|out| folder.encode(id, out));
+                    self.buffer.push(keys.string(id), self.values.view().string(0), true)?;
+                }
+                folder.clear();
+                keys.cells.len()
+            }
+            Some(Combined::Gathered(gathered)) => {
+                gathered.round(self.shuffle, &keys, combiner)?;
+                let combined = gathered.values.view();
+                for (batch, ids) in gathered.ids.chunks(1024).enumerate() {
+                    let rows = combined.slice(1024 * batch..1024 * batch + ids.len());
+                    let values = value::encode(&rows.columns, rows.rows, &mut self.values);
+                    for (&id, &value) in ids.iter().zip(values.cells) {
+                        self.buffer.push(keys.string(id as usize), values.resolve(value), false)?;
+                    }
+                }
+                let records = gathered.ids.len();
+                gathered.clear();
+                records
+            }
+        };
+        self.shuffle.counters.add(Counter::CombineInput, self.gauge.pairs);
+        self.shuffle.counters.add(Counter::CombineOutput, records);
+        self.table.clear();
+        (self.gauge.pairs, self.gauge.reviewed) = (0, (0, 0));
+        Ok(())
+    }
+
+    /// Turns all that it still holds into runs.
+    pub fn finish(mut self, combiner: &mut dyn Combiner) -> Result<()> {
+        self.empty_table(combiner)?;
+        self.buffer.seal()
+    }
+}

@@ -1,0 +1,173 @@
+//! The folds that the host computes itself. Each is exact, so none depends on the order of its values.
+
+mod exact;
+mod pass;
+mod rounding;
+
+use mrhost_wire::{Block, Bytes, Column, ColumnRef, Kind, WIDE, write_scaled};
+
+use self::exact::{Accumulator, BIG_BYTES, Big, Keeps};
+use self::pass::Pass;
+pub use self::pass::Slots;
+use super::Schema;
+use super::run::damaged;
+use crate::plan::Fold;
+use crate::{Error, ErrorKind, Result, memory};
+
+/// One column of the result.
+struct Outcome {
+    fold: Fold,
+    /// The type of the values that were folded.
+    kind: Kind,
+    accumulator: usize,
+}
+
+/// The accumulators of many keys, each key's side by side.
+pub struct Folder {
+    /// For each of a key's accumulators, the field that it reads and what it keeps.
+    layout: Vec<(usize, Keeps)>,
+    outcomes: Vec<Outcome>,
+    accumulators: Vec<Accumulator>,
+    /// What a new key's accumulators start as. Their exponents follow the data, so that a key's
+    /// first value takes the fast path too.
+    blank: Vec<Accumulator>,
+    bigs: Vec<Big>,
+    /// Whether results go to a reducer, which expects the values' own type.
+    must_fit: bool,
+}
+
+impl Folder {
+    pub fn new(schema: &Schema) -> Option<Self> {
+        let (mut layout, mut outcomes) = (Vec::new(), Vec::new());
+        for (field, (folds, value)) in schema.folds.as_ref()?.iter().zip(&schema.value).enumerate() {
+            let first = layout.len();
+            let needs = |fold| match fold {
+                Fold::Count if folds.len() == 1 || value.kind.is_string() => Keeps::Count,
+                Fold::Count | Fold::Sum | Fold::Mean | Fold::WholeMean | Fold::Stddev => Keeps::Sum,
+                Fold::Min => Keeps::Min,
+                Fold::Max => Keeps::Max,
+            };
+            for &fold in folds {
+                let known = layout[first..].iter().position(|&(_, keeps)| keeps == needs(fold));
+                outcomes.push(Outcome { fold, kind: value.kind, accumulator: first + known.unwrap_or(layout.len() - first) });
+                layout.extend(known.is_none().then_some((field, needs(fold))));
+                // The squares lie right after their sum.
+                if known.is_none() && needs(fold) == Keeps::Sum && folds.contains(&Fold::Stddev) {
+                    layout.push((field, Keeps::SumOfSquares));
+                }
+            }
+        }
+        let (blank, must_fit) = (vec![Accumulator::default(); layout.len()], schema.reduce.is_guest());
+        Some(Self { layout, outcomes, accumulators: Vec::new(), blank, bigs: Vec::new(), must_fit })
+    }
+
+    pub fn size(&self) -> usize {
+        size_of_val(&self.accumulators[..]) + self.bigs.len() * BIG_BYTES
+    }
+
+    pub fn clear(&mut self) {
+        self.accumulators.clear();
+        self.bigs.clear();
+    }
+
+    #[inline(always)]
+    fn grow(&mut self, keys: usize) {
+        let len = keys * self.layout.len();
+        memory::reserve(&mut self.accumulators, len, usize::MAX);
+        match self.blank[..] {
+            [blank] => self.accumulators.resize(len.max(self.accumulators.len()), blank),
+            _ => {
+                while self.accumulators.len() < len {
+                    self.accumulators.extend_from_slice(&self.blank);
+                }
+            }
+        }
+    }
+
+    /// Folds a batch of values into the accumulators of `keys` keys.
+    pub fn add(&mut self, keys: usize, slots: Slots<'_>, columns: &[ColumnRef<'_>]) -> Result<()> {
+        for (blank, &(field, keeps)) in self.blank.iter_mut().zip(&self.layout) {
+            if let (Keeps::Sum, exponent @ -9..0) = (keeps, columns[field].tag(0)) {
+                blank.exponent = blank.exponent.min(exponent.into());
+            }
+        }
+        self.grow(keys);
+        let stride = self.layout.len();
+        for (at, &(field, keeps)) in self.layout.iter().enumerate().filter(|_| keys > 0) {
+            Pass { accumulators: &mut self.accumulators[at..], stride, slots, column: &columns[field], keeps, bigs: &mut self.bigs }.fold()?;
+        }
+        Ok(())
+    }
+
+    /// Appends a key's accumulators.
+    pub fn encode(&self, key: usize, out: &mut Vec<u8>) {
+        let stride = self.layout.len();
+        self.accumulators[key * stride..][..stride].iter().for_each(|accumulator| accumulator.encode(&self.bigs, out));
+    }
+
+    /// Folds in what [`encode`](Self::encode) wrote, unless it is damaged.
+    #[inline]
+    pub fn merge(&mut self, key: usize, mut encoded: Bytes<'_>) -> Option<()> {
+        self.grow(key + 1);
+        let mut accumulators = self.accumulators[key * self.layout.len()..].iter_mut().zip(&self.layout);
+        accumulators.try_for_each(|(accumulator, &(_, keeps))| accumulator.merge_encoded(keeps, &mut encoded, &mut self.bigs))
+    }
+
+    /// A block for [`finish`](Self::finish) to fill.
+    pub fn result_block(&self) -> Block {
+        Block::new(self.outcomes.iter().map(|outcome| match (outcome.fold, outcome.kind) {
+            (Fold::Count, _) => Kind::Integer,
+            (Fold::Mean | Fold::Stddev, _) => Kind::Float,
+            (Fold::WholeMean, _) => Kind::Decimal,
+            (Fold::Sum, Kind::Integer) if !self.must_fit => Kind::Decimal,
+            (_, kind) => kind,
+        }))
+    }
+
+    /// Adds a row of results for each of `keys` keys, and forgets them.
+    pub fn finish(&mut self, keys: usize, out: &mut Block) -> Result<()> {
+        let (stride, bigs) = (self.layout.len(), &self.bigs);
+        for (outcome, column) in self.outcomes.iter().zip(&mut out.columns) {
+            for of_key in self.accumulators.chunks_exact(stride) {
+                let kept = &of_key[outcome.accumulator];
+                match outcome.fold {
+                    Fold::Count => column.push_integer(kept.count as i64),
+                    _ if kept.count <= u64::from(outcome.fold == Fold::Stddev) => column.push_null(),
+                    Fold::Mean => column.push_float(rounding::mean(kept, bigs)),
+                    Fold::Stddev => column.push_float(rounding::deviation(kept, &of_key[outcome.accumulator + 1], bigs)),
+                    Fold::WholeMean => match rounding::whole_mean(kept, bigs) {
+                        Ok(mean) => column.push_integer(mean),
+                        Err(mean) => push_big(column, &mean, false)?,
+                    },
+                    _ => match (kept.small().filter(|small| small.coefficient().unsigned_abs() >> 63 == 0), column.kind) {
+                        (Some(small), Kind::Decimal) => column.push_decimal(small),
+                        (Some(small), Kind::Integer) => column.push_integer(small.coefficient() as i64),
+                        _ => push_big(column, &kept.big(bigs), self.must_fit)?,
+                    },
+                }
+            }
+        }
+        out.rows += keys;
+        self.clear();
+        Ok(())
+    }
+}
+
+#[cold]
+fn push_big(column: &mut Column, number: &Big, must_fit: bool) -> Result<()> {
+    let mut text = Vec::new();
+    let digits = number.coefficient.magnitude().to_string();
+    write_scaled(number.coefficient < 0.into(), digits.as_bytes(), number.exponent, &mut text);
+    let text = String::from_utf8(text).map_err(|_| damaged())?;
+    let unfit = || Error::new(ErrorKind::Job, format!("a sum, {text}, does not fit the type of the reducer's values"));
+    match column.kind {
+        Kind::Integer => column.push_integer(text.parse().map_err(|_| unfit())?),
+        Kind::Float => column.push_float(text.parse().map_err(|_| unfit())?),
+        _ if must_fit => column.push_decimal(text.parse().map_err(|_| unfit())?),
+        _ => {
+            column.push_string(text.as_bytes().into());
+            column.tag_last(WIDE);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Folding one column of a batch: a tight loop for the common values, and a general path for the rest.
+
+use mrhost_wire::{ColumnRef, Decimal, Kind, NULL, power_of_ten};
+
+use super::exact::{Accumulator, Big, Keeps};
+use crate::shuffle::run::damaged;
+use crate::{Error, ErrorKind, Result};
+
+/// Which key's accumulators each row of a batch goes to.
+#[derive(Clone, Copy)]
+pub enum Slots<'a> {
+    First,
+    Each(&'a [u32]),
+}
+
+/// Adds a value whose exponent is no smaller than the sum's, and not far above it.
+#[inline(always)]
+fn add(sum: &mut Accumulator, value: i64, exponent: i32) -> bool {
+    let scale = power_of_ten(exponent - sum.exponent).filter(|_| exponent - sum.exponent <= 18);
+    let Some(total) = scale.and_then(|scale| sum.coefficient.checked_add(i128::from(value) * i128::from(scale as i64))) else {
+        return false;
+    };
+    (sum.coefficient, sum.count) = (total, sum.count + 1);
+    true
+}
+
+/// Keeps one of two numbers that have the same exponent.
+#[inline(always)]
+fn choose(kept: &mut Accumulator, value: i64, exponent: i32, pick: fn(i128, i128) -> i128) -> bool {
+    let comparable = (kept.exponent == exponent) & (kept.count > 0);
+    if comparable {
+        (kept.coefficient, kept.count) = (pick(kept.coefficient, value.into()), kept.count + 1);
+    }
+    comparable
+}
+
+/// One accumulator of every key, fed one column.
+pub struct Pass<'a> {
+    pub accumulators: &'a mut [Accumulator],
+    pub stride: usize,
+    pub slots: Slots<'a>,
+    pub column: &'a ColumnRef<'a>,
+    pub keeps: Keeps,
+    pub bigs: &'a mut Vec<Big>,
+}
+
+impl Pass<'_> {
+    pub fn fold(&mut self) -> Result<()> {
+            match self.keeps {
+                Keeps::Count => self.run(|accumulator, _, tag| {
+                    accumulator.count += u64::from(tag != NULL.into());
+                    true
+                }),
+                _ if self.column.kind == Kind::Float => self.run(|_, _, _| false),
+                Keeps::Sum => self.run(add),
+                Keeps::SumOfSquares => self.run(|accumulator, value, tag| value.checked_mul(value).is_some_and(|square| tag.abs() < 999 && add(accumulator, square, 2 * tag))),
+                Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::min)),
+                Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::max)),
+            }
+    }
+
+    /// Gives each cell and its tag to `fast`, and what that declines to the general path.
+    #[inline(always)]
+    fn run(&mut self, fast: impl Fn(&mut Accumulator, i64, i32) -> bool) -> Result<()> {
+        let (tagged, untagged) = self.column.cells.split_at(self.column.tags.len());
+        let tags = self.column.tags.iter().map(|tag| i16::from_le_bytes(*tag).into());
+        self.run_rows(0, tagged.iter().zip(tags), &fast)?;
+        self.run_rows(tagged.len(), untagged.iter().map(|cell| (cell, 0)), &fast)
+    }
+
+    #[inline(always)]
+    fn run_rows<'c>(
+        &mut self,
+        first: usize,
+        rows: impl Iterator<Item = (&'c [u8; 8], i32)>,
+        fast: impl Fn(&mut Accumulator, i64, i32) -> bool,
+    ) -> Result<()> {
+        let Self { accumulators, stride, column, keeps, bigs, .. } = self;
+        let (accumulators, stride) = (&mut **accumulators, *stride);
+        match self.slots {
+            Slots::First => {
+                // A copy stays in registers.
+                let mut only = accumulators[0];
+                for (row, (cell, tag)) in rows.enumerate() {
+                    if !fast(&mut only, i64::from_le_bytes(*cell), tag) {
+                        accumulators[0] = only;
+                        take_any(&mut accumulators[0], *keeps, column, first + row, bigs)?;
+                        only = accumulators[0];
+                    }
+                }
+                accumulators[0] = only;
+            }
+            Slots::Each(slots) => {
+                for (row, ((cell, tag), &slot)) in rows.zip(&slots[first..]).enumerate() {
+                    let accumulator = &mut accumulators[slot as usize * stride];
+                    if !fast(accumulator, i64::from_le_bytes(*cell), tag) {
+                        take_any(accumulator, *keeps, column, first + row, bigs)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Folds any value. A float counts as the shortest decimal that reads back as it.
+#[inline(never)]
+fn take_any(accumulator: &mut Accumulator, keeps: Keeps, column: &ColumnRef<'_>, row: usize, bigs: &mut Vec<Big>) -> Result<()> {
+    let value = match column.kind {
+        _ if column.tag(row) == NULL => return Ok(()),
+        Kind::Float => zmij::Buffer::new().format(column.float(row)).parse::<Decimal>().map_err(|_| {
+            Error::new(ErrorKind::Job, format!("the job emitted {}, which cannot be folded", column.float(row)))
+        })?,
+        _ => column.decimal(row).ok_or_else(damaged)?,
+    };
+    accumulator.take(keeps, value, bigs);
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Values in a compact form.
+//!
+//! A field is a byte, a number of up to eight bytes, and sometimes more. The byte's low half is
+//! the number's length, and its high half the negated tag, or says that the tag follows the
+//! number. The number is the cell, zigzag encoded, or for a span the length of the bytes that follow.
+
+use mrhost_wire::{Block, Bytes, Column, ColumnRef};
+
+const TAG_FOLLOWS: u8 = 15;
+
+/// Appends one number and its tag.
+#[inline(always)]
+pub fn encode_tagged(number: i64, tag: i16, out: &mut Vec<u8>) {
+    let zigzag = (number << 1 ^ number >> 63) as u64;
+    let len = (71 - zigzag.leading_zeros() as usize) / 8;
+    let short_tag = (tag.wrapping_neg() as u16).min(TAG_FOLLOWS.into()) as u8;
+    let end = out.len() + 1 + len;
+    out.extend_from_slice(&(u128::from(zigzag) << 8 | u128::from(short_tag << 4 | len as u8)).to_le_bytes());
+    out.truncate(end);
+    if short_tag == TAG_FOLLOWS {
+        out.extend_from_slice(&tag.to_le_bytes());
+    }
+}
+
+/// Takes what [`encode_tagged`] wrote off the front of `bytes`.
+#[inline(always)]
+pub fn decode_tagged(bytes: &mut Bytes<'_>) -> Option<(i64, i16)> {
+    const KEEP: [u64; 16] = {
+        let mut keep = [u64::MAX; 16];
+        let mut len = 0;
+        while len < 8 {
+            keep[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        keep
+    };
+    let [first, number @ ..] = bytes.window::<9>();
+    let len = usize::from(first & 15);
+    let zigzag = u64::from_le_bytes(number) & KEEP[len];
+    take(bytes, 1 + len)?;
+    let tag = if first >> 4 == TAG_FOLLOWS { i16::from_le_bytes(take(bytes, 2)?.window()) } else { -i16::from(first >> 4) };
+    Some(((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64), tag))
+}
+
+/// Takes `len` bytes off the front of `bytes`, if it has that many.
+#[inline(always)]
+pub fn take<'a>(bytes: &mut Bytes<'a>, len: usize) -> Option<Bytes<'a>> {
+    let taken = (len <= bytes.len()).then(|| bytes.take(len))?;
+    *bytes = bytes.skip(len);
+    Some(taken)
+}
+
+/// The values of `rows` pairs.
+pub fn encode<'a>(columns: &[ColumnRef<'_>], rows: usize, scratch: &'a mut Column) -> ColumnRef<'a> {
+    scratch.clear();
+    for row in 0..rows {
+        scratch.push_with(|out| {
+            for column in columns {
+                let tag = column.tag(row);
+                if column.is_span(tag) {
+                    encode_tagged(column.string(row).len() as i64, tag, out);
+                    column.string(row).append_to(out);
+                } else {
+                    encode_tagged(column.integer(row), tag, out);
+                }
+            }
+        });
+    }
+    scratch.view()
+}
+
+/// Adds a value as a row, unless it is damaged.
+#[inline(always)]
+pub fn decode(mut bytes: Bytes<'_>, out: &mut Block) -> Option<()> {
+    for column in &mut out.columns {
+        let (number, tag) = decode_tagged(&mut bytes)?;
+        if column.view().is_span(tag) {
+            column.push_string(take(&mut bytes, number as usize)?);
+        } else {
+            column.push_integer(number);
+        }
+        column.tag_last(tag);
+    }
+    out.rows += 1;
+    Some(())
+}

@@ -1,0 +1,147 @@
+//! Slices that remember the buffer around them.
+
+use std::ops::{Deref, Range};
+
+/// A slice of a larger buffer.
+///
+/// Knowing its surroundings lets copying, comparing and parsing work on a fixed number of bytes
+/// and discard the excess, where a plain slice needs a branch on its length or a call.
+#[derive(Clone, Copy, Default)]
+pub struct Bytes<'a> {
+    pub(crate) buffer: &'a [u8],
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+/// Sixteen bytes from offset `n` keep the last `n` lanes, and from `32 - n` the first `n`.
+pub(crate) const LANES: [u8; 48] = {
+    let mut lanes = [0; 48];
+    let mut at = 16;
+    while at < 32 {
+        lanes[at] = 0xFF;
+        at += 1;
+    }
+    lanes
+};
+
+impl<'a> Bytes<'a> {
+    /// The part of `buffer` in `range`. A range outside the buffer panics when it is read.
+    #[inline(always)]
+    pub fn within(buffer: &'a [u8], range: Range<usize>) -> Self {
+        Self { buffer, start: range.start, end: range.end }
+    }
+
+    /// The bytes themselves.
+    #[inline(always)]
+    pub fn get(self) -> &'a [u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Where they lie in their buffer.
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// How many there are.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+
+    /// Whether there are none.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.end == self.start
+    }
+
+    /// The first `len` bytes, or all if there are fewer.
+    #[inline(always)]
+    pub fn take(self, len: usize) -> Self {
+        Self { end: self.start + len.min(self.len()), ..self }
+    }
+
+    /// All but the first `len` bytes.
+    #[inline(always)]
+    pub fn skip(self, len: usize) -> Self {
+        Self { start: self.start + len.min(self.len()), ..self }
+    }
+
+    /// Without ASCII white space at either end.
+    #[inline]
+    pub fn trimmed(self) -> Self {
+        let rest = self.get().trim_ascii_start();
+        self.skip(self.len() - rest.len()).take(rest.trim_ascii_end().len())
+    }
+
+    /// `N` bytes of the buffer from this slice's start, which may run past its end.
+    /// Past the buffer's end they are zero.
+    #[inline(always)]
+    pub fn window<const N: usize>(self) -> [u8; N] {
+        #[cold]
+        fn padded<const N: usize>(tail: &[u8]) -> [u8; N] {
+            let mut window = [0; N];
+            window[..tail.len()].copy_from_slice(tail);
+            window
+        }
+        let tail = &self.buffer[self.start..];
+        tail.first_chunk().copied().unwrap_or_else(|| padded(tail))
+    }
+
+    /// The first 16 bytes, padded with zeros.
+    #[inline(always)]
+    pub fn head(self) -> u128 {
+        let keep = LANES[32 - self.len().min(16)..].first_chunk().copied().unwrap_or_default();
+        u128::from_le_bytes(self.window()) & u128::from_le_bytes(keep)
+    }
+
+    /// Appends the bytes to `out`.
+    #[inline(always)]
+    pub fn append_to(self, out: &mut Vec<u8>) {
+        let (len, tail) = (self.len(), &self.buffer[self.start..]);
+        let end = out.len() + len;
+        match tail.first_chunk::<32>() {
+            Some(window) if len <= 32 => out.extend_from_slice(window),
+            _ => match tail.first_chunk::<128>() {
+                Some(window) if len <= 128 && cfg!(target_family = "wasm") => {
+                    // A `memory.copy` is a call into the runtime, which costs more than these moves.
+                    window.as_chunks::<32>().0.iter().for_each(|part| out.extend_from_slice(part));
+                }
+                _ => out.extend_from_slice(self.get()),
+            },
+        }
+        out.truncate(end);
+    }
+}
+
+impl<'a> From<&'a [u8]> for Bytes<'a> {
+    #[inline(always)]
+    fn from(buffer: &'a [u8]) -> Self {
+        Self::within(buffer, 0..buffer.len())
+    }
+}
+
+impl Deref for Bytes<'_> {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        self.get()
+    }
+}
+
+impl PartialEq for Bytes<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.len() == other.len()) & (self.head() == other.head())
+            && (self.len() <= 16 || self.get() == other.get())
+    }
+}
+
+impl Eq for Bytes<'_> {}
+
+impl std::fmt::Debug for Bytes<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "b\"{}\"", self.get().escape_ascii())
+    }
+}
