@@ -110,6 +110,12 @@ impl Error {
         error.downcast().unwrap_or_else(|error| Self::new(kind, format!("{doing}: {error}")))
     }
 
+    /// An error met while writing to a stream, whose reader may simply have stopped.
+    pub fn output(error: io::Error) -> Self {
+        let kind = if error.kind() == io::ErrorKind::BrokenPipe { ErrorKind::OutputClosed } else { ErrorKind::Storage };
+        Self::io(kind, "cannot write the output", error)
+    }
+
     /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -31,6 +31,12 @@ pub struct Environment {
     pub inputs: Arc<[InputFile]>,
 }
 
+impl Environment {
+    pub fn without_inputs(monitor: &Arc<Monitor>) -> Self {
+        Self { monitor: Arc::clone(monitor), counters: Arc::default(), inputs: Arc::default() }
+    }
+}
+
 fn not_now<T>(function: &str) -> Result<T> {
     Err(Error::protocol(format!("it called `{function}` in a phase that does not allow that")))
 }

@@ -7,11 +7,12 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker};
 
 use super::imports::Environment;
-use super::instance::Instance;
+use super::instance::{Configured, Instance};
 use super::log::Log;
 use super::sandbox::Sandbox;
 use super::wasi;
-use crate::{Description, Error, ErrorKind, Limits, Monitor, Result, printable};
+use crate::plan::Plan;
+use crate::{Argument, Description, Error, ErrorKind, Limits, Monitor, Result, printable};
 
 const VERSION: &str = "0.1.0";
 
@@ -77,6 +78,15 @@ fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<
     Ok((linker.instantiate_pre(component).map_err(unlinked)?, exports))
 }
 
+/// The caller's thread may have a small stack, or belong to an async runtime that WASI would block.
+fn on_guest_thread<T: Send>(limits: &Limits, call: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(limits.thread_stack_bytes()).spawn_scoped(scope, call);
+        let thread = thread.map_err(|error| Error::io(ErrorKind::Internal, "cannot start a thread", error))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 impl Plugin {
     pub(super) fn new(
         name: Arc<str>,
@@ -88,14 +98,8 @@ impl Plugin {
     ) -> Result<Self> {
         let (linked, exports) = link(component, linker).map_err(|error| error.at(&name))?;
         let code = Arc::new(Code { name, linked, exports, ticks: Arc::clone(ticks), limits: limits.clone() });
-        let environment = Environment { monitor: Arc::clone(monitor), counters: Arc::default(), inputs: Arc::default() };
-        // The caller's thread may have a small stack, or belong to an async runtime that WASI would block.
-        let description = std::thread::scope(|scope| {
-            let describe = || Instance::new(&code, environment, Log::new(monitor, &code.name))?.describe();
-            let thread = std::thread::Builder::new().stack_size(limits.thread_stack_bytes()).spawn_scoped(scope, describe);
-            let thread = thread.map_err(|error| Error::io(ErrorKind::Internal, "cannot start a thread", error))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
+        let environment = Environment::without_inputs(monitor);
+        let description = on_guest_thread(limits, || Instance::new(&code, environment, Log::new(monitor, &code.name))?.describe())?;
         Ok(Self { code, description: Arc::new(description) })
     }
 
@@ -107,6 +111,12 @@ impl Plugin {
     /// Its help and its parameters.
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// How it would run with these arguments, before it knows its inputs.
+    pub fn plan(&self, arguments: &[Argument], monitor: &Arc<Monitor>) -> Result<Plan> {
+        let configured = Configured::new(self, arguments, &Environment::without_inputs(monitor))?;
+        on_guest_thread(&monitor.limits, || Ok(configured.instantiate()?.1))
     }
 
     /// The phases that it exports.

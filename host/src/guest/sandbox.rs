@@ -120,7 +120,7 @@ impl Sandbox {
             Some(Trap::UnreachableCodeReached) => "panicked".into(),
             Some(trap) => format!("crashed: {trap}"),
             None if cause.contains("fuel allocated for hostcalls") => return Limit::Call.hit(Size(call_bytes)),
-            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("HANDLE_TEXT") => {
+            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("store handle limit exceeded") => {
                 return Limit::GuestHandles.hit(limits.guest_handles);
             }
             None if cause.contains("count too high") => {

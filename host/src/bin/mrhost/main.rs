@@ -1,0 +1,64 @@
+//! The `mrhost` command.
+
+mod flags;
+mod inspect;
+mod plugins;
+mod run;
+mod summary;
+mod terminal;
+mod watch;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use mrhost::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  mrhost jobs                                      list the bundled jobs
+  mrhost run max numbers.txt                       run one of them
+  mrhost run wordcount books/ --then top -p n=20   chain two
+  mrhost run my-job.wasm 'logs/*.gz' -o out        run a plugin, and write parts as Hadoop does";
+
+/// Runs MapReduce jobs that are WebAssembly components, in a sandbox.
+#[derive(Parser)]
+#[command(name = "mrhost", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a job on files, directories or standard input
+    Run(Box<flags::RunFlags>),
+    /// List the bundled jobs
+    Jobs,
+    /// Show a job's help, parameters, types, phases and imports
+    Inspect(inspect::InspectFlags),
+    /// Print a shell's script for completing commands
+    Completions { shell: clap_complete::Shell },
+}
+
+fn execute() -> Result<()> {
+    let matches = Cli::command().get_matches();
+    let text = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Run(flags) => return run::run(&flags, matches.subcommand_matches("run").unwrap_or(&matches)),
+        Command::Jobs => inspect::jobs()?.into_bytes(),
+        Command::Inspect(flags) => inspect::inspect(&flags)?.into_bytes(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mrhost", &mut script);
+            script
+        }
+    };
+    std::io::stdout().write_all(&text).map_err(mrhost::Error::output)
+}
+
+fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|command| command == mrhost::COMPILE_COMMAND) {
+        return mrhost::serve_compile(std::env::args().skip(2)).into();
+    }
+    execute().map_or_else(|error| terminal::report_error(&error), |()| 0).into()
+}

@@ -1,0 +1,78 @@
+//! From the names and parameters on a command line to jobs.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use mrhost::{Argument, BUNDLED, Compiler, Error, ErrorKind, Job, Limits, Monitor, ParameterKind, Plugin, Result, Runtime, RuntimeOptions, Size, printable};
+
+const MAX_PARAMETER_BYTES: usize = 256 << 20;
+
+pub struct Loader {
+    runtime: Runtime,
+    pub monitor: Arc<Monitor>,
+}
+
+/// At most one byte more than `max_bytes` of a file.
+fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn no_such_job(name: &OsStr, why: &io::Error) -> Error {
+    let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let scores = BUNDLED.iter().map(|(known, _)| (strsim::jaro_winkler(known, &stem), known));
+    let hint = match scores.max_by(|left, right| left.0.total_cmp(&right.0)) {
+        Some((0.75.., nearest)) => format!("did you mean {nearest}? `mrhost jobs` lists them all"),
+        _ => "`mrhost jobs` lists the bundled ones".into(),
+    };
+    Error::usage(format!("{} is not a bundled job, and cannot be read as a file: {why}", printable(name.as_bytes(), 500))).with_detail(hint)
+}
+
+impl Loader {
+    pub fn new(limits: &Limits, monitor: Arc<Monitor>) -> Result<Self> {
+        // This name still works after the binary has been replaced.
+        let own = Some(Path::new("/proc/self/exe").to_owned()).filter(|path| path.exists());
+        let helper = own.map_or_else(std::env::current_exe, Ok).map_err(|error| Error::io(ErrorKind::Internal, "cannot find the mrhost binary", error))?;
+        Ok(Self { runtime: Runtime::new(RuntimeOptions::new(Compiler::Helper(helper)), limits)?, monitor })
+    }
+
+    /// A bundled job, or else the component at that path.
+    pub fn plugin(&self, name: &OsStr) -> Result<Plugin> {
+        let shown = name.to_string_lossy();
+        match mrhost::bundled(&shown) {
+            Some(wasm) => self.runtime.load(&shown, wasm, &self.monitor),
+            None => {
+                let wasm = read(name.as_ref(), Runtime::MAX_PLUGIN_BYTES).map_err(|error| no_such_job(name, &error))?;
+                self.runtime.load(&shown, &wasm, &self.monitor)
+            }
+        }
+    }
+}
+
+/// Gives a job a `NAME=VALUE`, reading the file if that is what the parameter takes.
+pub fn add_argument(job: &mut Job, typed: &OsString) -> Result<()> {
+    let shown = printable(typed.as_bytes(), 200);
+    let mut halves = typed.as_bytes().splitn(2, |&byte| byte == b'=');
+    let (Some(Ok(name)), Some(value)) = (halves.next().map(str::from_utf8), halves.next()) else {
+        return Err(Error::usage(format!("-p {shown}: expected NAME=VALUE")));
+    };
+    let mut kinds = job.plugins().filter_map(|plugin| plugin.description().parameter(name)).map(|parameter| parameter.kind == ParameterKind::File);
+    let is_file = kinds.next().unwrap_or(false);
+    // Otherwise one plugin could turn a value meant for another into a file of the user's.
+    if kinds.any(|other| other != is_file) {
+        return Err(Error::usage(format!("-p {shown}: the job's plugins disagree on whether it names a file")));
+    }
+    drop(kinds);
+    let value = if is_file { read(OsStr::from_bytes(value).as_ref(), MAX_PARAMETER_BYTES) } else { Ok(value.into()) };
+    let value = value.map_err(|error| Error::usage(format!("-p {shown}: cannot read that file: {error}")))?;
+    if value.len() > MAX_PARAMETER_BYTES {
+        return Err(Error::usage(format!("-p {shown}: a parameter's file may have at most {}", Size(MAX_PARAMETER_BYTES as u64))));
+    }
+    job.arguments.push(Argument::new(name, value));
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! `mrhost run`.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+
+use clap::ArgMatches;
+use mrhost::{Error, Job, Monitor, Output, Result, Run};
+
+use crate::flags::RunFlags;
+use crate::plugins::{Loader, add_argument};
+use crate::summary::{ReportFile, summarize};
+use crate::terminal::{self, Terminal};
+use crate::watch::Watch;
+
+/// The chain, with each flag given to the job named last before it.
+fn jobs(flags: &RunFlags, matches: &ArgMatches, loader: &Loader) -> Result<Vec<Job>> {
+    let places = |flag| matches.indices_of(flag).into_iter().flatten();
+    let owners = |flag| places(flag).map(move |place| places("then").filter(|&then| then < place).count());
+    let job = |name: &OsString| loader.plugin(name).map(Job::new);
+    let mut jobs = [&flags.job].into_iter().chain(&flags.then).map(job).collect::<Result<Vec<_>>>()?;
+    for (flag, names) in [("combiner", &flags.combiner), ("reducer", &flags.reducer)] {
+        for (owner, name) in owners(flag).zip(names) {
+            let phase = if flag == "combiner" { &mut jobs[owner].combiner } else { &mut jobs[owner].reducer };
+            if phase.replace(loader.plugin(name)?).is_some() {
+                return Err(Error::usage(format!("--{flag} is given twice for one job")));
+            }
+        }
+    }
+    owners("param").zip(&flags.param).try_for_each(|(owner, typed)| add_argument(&mut jobs[owner], typed))?;
+    Ok(jobs)
+}
+
+fn execute(flags: &RunFlags, matches: &ArgMatches, monitor: &Arc<Monitor>, terminal: &Terminal) -> Result<()> {
+    let loader = Loader::new(&flags.limits.resolve(), Arc::clone(monitor))?;
+    let (jobs, inputs) = (jobs(flags, matches, &loader)?, mrhost::list_inputs(&flags.inputs, monitor)?);
+    if flags.inputs.is_empty() && io::stdin().is_terminal() {
+        terminal.stop_progress();
+        terminal::say("no input is named, so reading what you type; end it with Ctrl-D");
+    }
+    // The standard library's own handle would look for line ends in all that is written.
+    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(Error::output)?);
+    let (mut plain, mut shared) = (&stdout, terminal.share(&stdout));
+    let output = match &flags.output.output {
+        Some(path) => Output::Directory { path: path.clone(), overwrite: flags.output.overwrite },
+        None if stdout.is_terminal() => Output::Terminal(&mut shared),
+        None => Output::Stream(&mut plain),
+    };
+    Run { jobs, inputs, reading: flags.reading(), settings: flags.settings(), form: flags.form() }.write_to(output, monitor)
+}
+
+pub fn run(flags: &RunFlags, matches: &ArgMatches) -> Result<()> {
+    let terminal = Terminal::new(!flags.quiet);
+    let monitor = Arc::new(Monitor::new(flags.limits.resolve(), terminal.listener()));
+    let report = flags.report.as_deref().map(ReportFile::new).transpose()?;
+    let watch = Watch::start(&monitor, &terminal, report)?;
+    let outcome = execute(flags, matches, &monitor, &terminal);
+    terminal.stop_progress();
+    if outcome.is_ok() {
+        summarize(&monitor.report(), flags.quiet);
+    }
+    watch.finish(outcome)
+}

@@ -1,0 +1,156 @@
+//! Turning rows into the columns that a job asked for.
+
+use encoding_rs::Encoding;
+use mrhost_wire::{Block, Bytes, Column, Decimal, Kind, NULL, is_missing};
+use multiversion::multiversion;
+
+use super::rows::{self, Row};
+use super::tokens::{Tokens, between_quotes, unescape};
+use super::{Layout, Wanted};
+use crate::guest::is_text;
+use crate::input::{Batch, Fault};
+use crate::report::{Counter, Counters};
+use crate::{Error, ErrorKind, printable};
+
+/// One thread's buffers for reading CSV.
+#[derive(Default)]
+pub struct Parser {
+    pub tokens: Tokens,
+    rows: Vec<Row>,
+    block: Block,
+}
+
+/// The fields of one column, as they are written.
+#[derive(Clone, Copy)]
+struct Fields<'a> {
+    text: &'a [u8],
+    ends: &'a [u32],
+    rows: &'a [Row],
+    field: usize,
+    quoted: bool,
+}
+
+impl<'a> Fields<'a> {
+    #[inline(always)]
+    fn of(&self, row: &Row) -> Bytes<'a> {
+        let last = row.first as usize + self.field;
+        let start = if self.field == 0 { row.start } else { self.ends[last - 1] + 1 };
+        Bytes::within(self.text, start as usize..self.ends[last] as usize)
+    }
+
+    #[inline(always)]
+    fn unquoted(&self, row: &Row) -> Bytes<'a> {
+        let field = self.of(row);
+        if self.quoted { between_quotes(field).unwrap_or(field) } else { field }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn read_texts(fields: Fields<'_>, padded: bool, column: &mut Column) {
+    if !fields.quoted && !padded {
+        return fields.rows.iter().for_each(|row| column.push_string(fields.of(row)));
+    }
+    for row in fields.rows {
+        let field = fields.of(row);
+        match between_quotes(field) {
+            Some(quoted) => column.push_with(|out| unescape(quoted, out)),
+            None => column.push_string(if padded { field.trimmed() } else { field }),
+        }
+    }
+}
+
+/// Reads a number of any form, and keeps its file to one decimal mark.
+#[inline(never)]
+fn read_number(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Decimal>, Error> {
+    if is_missing(field) {
+        return Ok(None);
+    }
+    let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| layout.separator == b';');
+    let number = Decimal::parse(field.into(), mark.unwrap_or(b'.')).map_err(|why| {
+        Error::new(ErrorKind::BadRecord, format!("{} \"{}\" {why}", printable(&wanted.name, 100), printable(field, 60)))
+    })?;
+    if mark.is_some_and(|mark| *layout.decimal_mark.get_or_init(|| mark) != mark) {
+        let why = "the file's numbers mix decimal points and decimal commas, so one of the two may separate thousands";
+        return Err(Error::new(ErrorKind::Input, why));
+    }
+    Ok(Some(number))
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
+fn read_numbers(fields: Fields<'_>, wanted: &Wanted, layout: &Layout, column: &mut Column, faults: &mut Vec<Fault>) {
+    // Until the file's mark is known, a number with any mark takes the slow way.
+    let mark = || if layout.separator == b';' { layout.decimal_mark.get().copied().unwrap_or(b'0') } else { b'.' };
+    let mut point = mark();
+    column.cells.resize(fields.rows.len(), [0; 8]);
+    column.tags.resize(fields.rows.len(), [0; 2]);
+    let mut wide = Column::new(Kind::Decimal);
+    for (row, (cell, tag)) in fields.rows.iter().zip(column.cells.iter_mut().zip(&mut column.tags)) {
+        let field = fields.unquoted(row);
+        if let Some((coefficient, exponent)) = Decimal::parse_short(field, point) {
+            (*cell, *tag) = (coefficient.to_le_bytes(), (exponent as i16).to_le_bytes());
+            continue;
+        }
+        match read_number(&field, wanted, layout) {
+            Ok(Some(number)) => wide.push_decimal(number),
+            Ok(None) => wide.push_null(),
+            Err(error) => {
+                faults.push(Fault { at: row.start as usize, error });
+                wide.push_null();
+            }
+        }
+        (*cell, *tag, point) = (wide.cells.pop().unwrap_or_default(), wide.tags.pop().unwrap_or_default(), mark());
+    }
+    column.bytes = wide.bytes;
+}
+
+impl Parser {
+    /// Reads `text`, which [`tokens`](Self::tokens) has just taken.
+    pub fn parse<'a>(&'a mut self, text: &'a [u8], offset: u64, source: &Source<'_>) -> Batch<'a> {
+        let Source { layout, counters, .. } = *source;
+        let mut faults = rows::find(text, &self.tokens, layout, source.max_record, counters, &mut self.rows);
+        let found = faults.len();
+        self.read_columns(text, offset, source, &mut faults);
+        if faults.len() > found {
+            // A row is named once, for its first fault.
+            faults.sort_by_key(|fault| (fault.at, fault.error.kind() == ErrorKind::BadRecord));
+            faults.dedup_by_key(|fault| fault.at);
+            self.rows.retain(|row| faults.binary_search_by_key(&(row.start as usize), |fault| fault.at).is_err());
+            self.read_columns(text, offset, source, &mut Vec::new());
+        }
+        let missing = |column: &Column| column.tags.iter().filter(|&&tag| tag == NULL.to_le_bytes()).count();
+        counters.add(Counter::MissingValues, self.block.columns.iter().map(missing).sum());
+        counters.add(Counter::QuotedLineBreaks, if layout.exact { 0 } else { self.tokens.quoted_breaks });
+        Batch { text, offset, lines: (self.tokens.rows + self.tokens.quoted_breaks) as u64, records: self.block.view(), faults }
+    }
+
+    fn read_columns(&mut self, text: &[u8], offset: u64, source: &Source<'_>, faults: &mut Vec<Fault>) {
+        let (layout, rows) = (source.layout, &self.rows[..]);
+        self.block.columns.resize_with(layout.wanted.len() + 1, Column::default);
+        self.block.clear();
+        self.block.rows = rows.len();
+        let Some((offsets, columns)) = self.block.columns.split_last_mut() else { return };
+        offsets.kind = Kind::Integer;
+        offsets.cells.extend(rows.iter().map(|row| (offset + u64::from(row.start)).to_le_bytes()));
+        for (wanted, column) in layout.wanted.iter().zip(columns) {
+            let fields = Fields { text, ends: self.tokens.ends.get(), rows, field: wanted.field, quoted: self.tokens.has_quotes };
+            column.kind = if wanted.numeric { Kind::Decimal } else { Kind::Text };
+            if wanted.numeric {
+                read_numbers(fields, wanted, layout, column, faults);
+                continue;
+            }
+            read_texts(fields, layout.padded, column);
+            if !is_text(&column.view()) {
+                let invalid = (0..).zip(rows).filter(|(at, _)| str::from_utf8(&column.view().string(*at)).is_err());
+                faults.extend(invalid.map(|(_, row)| Fault::not_text(row.start as usize, source.transcoded)));
+            }
+        }
+    }
+}
+
+/// What a parser must know about the file that it reads.
+pub struct Source<'a> {
+    pub layout: &'a Layout,
+    pub transcoded: Option<&'static Encoding>,
+    pub max_record: usize,
+    pub counters: &'a Counters,
+}

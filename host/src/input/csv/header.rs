@@ -1,0 +1,163 @@
+//! Finding a file's header, and in it the columns that a job asks for.
+
+use std::sync::OnceLock;
+
+use super::tokens::{self, Tokens};
+use super::{Layout, Wanted};
+use crate::input::{lines, unreadable};
+use crate::input::reader::Reader;
+use crate::plan::{CsvColumn, CsvColumns, MAX_FIELDS};
+use crate::{Error, ErrorKind, Limit, Reading, Result, Size, printable};
+
+/// How many rows are tried as the header.
+const MAX_TITLE_ROWS: usize = 1000;
+/// How far a quoted line break may carry a row that is being tried.
+const MAX_BROKEN_BYTES: usize = 64 << 10;
+
+/// What comes before a file's data.
+#[derive(Default)]
+pub struct Header {
+    /// None if the file has no rows.
+    pub layout: Option<Layout>,
+    pub lines: u64,
+    pub title_rows: usize,
+}
+
+/// The next row, under one separator.
+struct Row {
+    separator: u8,
+    len: usize,
+    fields: Vec<Vec<u8>>,
+}
+
+fn input_error(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Input, message)
+}
+
+/// The row that the reader is at, unless its quotes are wrong under this separator.
+fn peek_row(reader: &mut Reader, separator: u8, max_broken: usize) -> Result<Option<Row>> {
+    let mut tokens = Tokens::default();
+    let len = reader.records(1, max_broken, |text, from| tokens.extend(text, from, separator)).map_err(unreadable)?;
+    if tokens.ends.get().len() > MAX_FIELDS {
+        return Err(input_error(format!("a row has more than {MAX_FIELDS} fields")));
+    }
+    let unquoted = |field| {
+        let mut text = Vec::new();
+        tokens::between_quotes(field).map_or_else(|| field.to_vec(), |quoted| {
+            tokens::unescape(quoted, &mut text);
+            text
+        })
+    };
+    let fields = tokens::fields(reader.bytes(), 0, tokens.ends.get()).map(unquoted).collect();
+    Ok((!tokens.inside && tokens.malformed.get().is_empty()).then_some(Row { separator, len, fields }))
+}
+
+impl Row {
+    fn is_blank(&self) -> bool {
+        self.fields.iter().all(|field| field.trim_ascii().is_empty())
+    }
+
+    /// The fields that are called `name`: exactly, or else ignoring case and surrounding spaces.
+    fn find(&self, name: &str) -> Vec<usize> {
+        let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..self.fields.len()).filter(|&at| str::from_utf8(&self.fields[at]).is_ok_and(same)).collect()
+        };
+        let (exact, loose) = (matching(&|field| field == name), name.trim().to_lowercase());
+        if exact.is_empty() { matching(&|field| field.trim().to_lowercase() == loose) } else { exact }
+    }
+
+    fn holds(&self, columns: &CsvColumns) -> bool {
+        columns.named.iter().all(|column| !self.find(&column.name).is_empty())
+    }
+
+    fn place_of(&self, column: &CsvColumn) -> Result<usize> {
+        let name = printable(&column.name, 100);
+        match (column.position(), &self.find(&column.name)[..]) {
+            (Some(position), _) if position < self.fields.len() => Ok(position),
+            (Some(_), _) => Err(input_error(format!("there is no column {name} in a row of {}", self.fields.len()))),
+            (None, &[field]) => Ok(field),
+            (None, _) => Err(input_error(format!("more than one column is called {name}"))),
+        }
+    }
+
+    fn layout(&self, text: &[u8], columns: &CsvColumns, exact: bool) -> Result<Layout> {
+        let named = |column: &CsvColumn| Ok(Wanted { name: column.name.clone(), field: self.place_of(column)?, numeric: column.numeric });
+        let mut wanted = columns.named.iter().map(named).collect::<Result<Vec<_>>>()?;
+        let by_position = columns.by_position();
+        for (field, name) in self.fields.iter().enumerate().filter(|_| columns.others) {
+            if wanted[..columns.named.len()].iter().all(|wanted| wanted.field != field) {
+                let name = if by_position { Ok(format!("#{}", field + 1)) } else { str::from_utf8(name).map(|name| name.trim().into()) };
+                let name = name.map_err(|_| input_error("the header is not valid text; name the file's encoding with --encoding"))?;
+                wanted.push(Wanted { name, field, numeric: false });
+            }
+        }
+        let guessed = !by_position && !exact;
+        let padded = guessed && self.fields.iter().any(|field| field.trim_ascii().len() != field.len());
+        let header = text.strip_suffix(b"\n").unwrap_or(text);
+        let header = if guessed { header.strip_suffix(b"\r").unwrap_or(header).to_vec() } else { Vec::new() };
+        Ok(Layout { separator: self.separator, width: self.fields.len(), wanted, header, padded, exact, decimal_mark: OnceLock::new() })
+    }
+}
+
+fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error {
+    let names: Vec<_> = columns.named.iter().take(20).map(|column| printable(&column.name, 100)).collect();
+    let (names, shown) = (names.join(", "), printable(first_row.trim_ascii_end(), 300));
+    let error = match reading.header_line {
+        _ if columns.by_position() => input_error("its first row has unbalanced quotes").with_detail(shown),
+        Some(line) => input_error(format!("line {line} does not have the columns {names}")).with_detail(format!("it is: {shown}")),
+        None => input_error(format!("no header has the columns {names}")).with_detail(format!("the first row is: {shown}")),
+    };
+    error.with_detail(match str::from_utf8(first_row) {
+        Ok(_) => "--delimiter and --header-line say how it is laid out; without a header, name columns #1, #2 and so on",
+        Err(_) => "that is not valid text; name the file's encoding with --encoding",
+    })
+}
+
+/// Consumes all that comes before the first row of data.
+pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading, exact: bool) -> Result<Header> {
+    let by_position = columns.by_position();
+    let separators = match reading.delimiter {
+        _ if exact => vec![b','],
+        Some(separator) => vec![separator],
+        None if by_position => b"\t;,".to_vec(),
+        None => b",;\t".to_vec(),
+    };
+    let (mut header, mut first_row) = (Header::default(), None);
+    let header_line = reading.header_line.filter(|_| !exact);
+    let max_broken = if exact || by_position { reader.max_line } else { MAX_BROKEN_BYTES };
+    while let len @ 1.. = reader.lines(1).map_err(unreadable)? {
+        if len > reader.max_line && reader.bytes()[..len].trim_ascii_end().len() > reader.max_line {
+            return Err(Limit::Record.hit(Size(reader.max_line as u64)).at(format_args!("line {}", header.lines + 1)));
+        }
+        let rows = separators.iter().filter_map(|&separator| peek_row(reader, separator, max_broken).transpose());
+        let mut rows = rows.collect::<Result<Vec<_>>>()?;
+        let blank = !exact && rows.iter().any(Row::is_blank);
+        // A header line that was named is skipped when columns are given by position.
+        let is_due = header_line.is_none_or(|line| header.lines + 1 >= line + u64::from(by_position));
+        if is_due && (!blank || header_line.is_some() && !by_position) {
+            let first_row = first_row.get_or_insert_with(|| reader.bytes()[..len].to_vec());
+            rows.retain(|row| by_position || row.holds(columns));
+            let best = rows.iter().rev().max_by_key(|row| if by_position { row.fields.len().min(2) } else { row.fields.len() });
+            if let Some(row) = best {
+                let text = &reader.bytes()[..row.len];
+                let shown = |error: Error| error.with_detail(format!("line {} is: {}", header.lines + 1, printable(text.trim_ascii_end(), 300)));
+                header.layout = Some(row.layout(text, columns, exact).map_err(shown)?);
+                if !by_position {
+                    header.lines += lines::count(text);
+                    reader.consume(row.len);
+                }
+                return Ok(header);
+            } else if by_position || exact || header_line.is_some() || header.title_rows >= MAX_TITLE_ROWS {
+                return Err(no_header(columns, reading, first_row));
+            }
+        }
+        header.title_rows += usize::from(!blank);
+        header.lines += 1;
+        reader.consume(len);
+    }
+    match (first_row, header_line) {
+        (Some(first_row), _) => Err(no_header(columns, reading, &first_row)),
+        (_, Some(line)) if header.title_rows > 0 && header.lines < line => Err(input_error(format!("it has no line {line} to be its header"))),
+        _ => Ok(header),
+    }
+}

@@ -1,0 +1,36 @@
+//! CSV: a file's header decides its [`Layout`], and a [`Parser`] turns its rows into columns.
+
+mod columns;
+mod header;
+mod rows;
+mod tokens;
+
+use std::sync::OnceLock;
+
+pub use columns::{Parser, Source};
+pub use header::{Header, read_header};
+pub use tokens::ends_inside_quotes;
+
+/// A column that the job gets.
+pub struct Wanted {
+    pub name: String,
+    /// Its place in a row.
+    pub field: usize,
+    pub numeric: bool,
+}
+
+/// How the rows of one file are read.
+pub struct Layout {
+    pub separator: u8,
+    /// How many fields a row has.
+    pub width: usize,
+    pub wanted: Vec<Wanted>,
+    /// The header as it is written, to know it when it comes again. Empty if there is none.
+    pub header: Vec<u8>,
+    /// Whether spaces around a field are padding, as they are in the header.
+    pub padded: bool,
+    /// Whether every row is data, however it looks.
+    pub exact: bool,
+    /// The decimal mark of a file separated by semicolons, once a number has had one.
+    pub decimal_mark: OnceLock<u8>,
+}

@@ -1,0 +1,98 @@
+//! Finding the lines of a block.
+
+use encoding_rs::Encoding;
+use mrhost_wire::{ColumnRef, Kind, span};
+use multiversion::multiversion;
+
+use super::Fault;
+use super::marks::{self, LineEnds, Positions};
+
+/// How many lines end in `text`.
+pub fn count(text: &[u8]) -> u64 {
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text);
+    ends.filter(|&at| text[at] == b'\n' || text.get(at + 1) != Some(&b'\n')).count() as u64
+}
+
+/// Where the line after the one that ends at `end` starts.
+#[inline(always)]
+pub fn next_start(text: &[u8], end: usize) -> usize {
+    end + 1 + usize::from(text.get(end..end + 2) == Some(b"\r\n"))
+}
+
+/// The spans of a block's lines.
+#[derive(Default)]
+pub struct LineIndex {
+    ends: Positions,
+    /// Only ever grows, so that it is not zeroed for each block.
+    cells: Vec<[u8; 8]>,
+    len: usize,
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512vbmi2+bmi1+popcnt", "x86_64+avx2+bmi1+popcnt"))]
+fn find_lines(text: &[u8], index: &mut LineIndex) {
+    let (mut line_ends, has_returns) = (LineEnds::default(), memchr::memchr(b'\r', text).is_some());
+    index.ends.clear();
+    marks::for_each_chunk(text, |at, chunk| {
+        index.ends.push(at, if has_returns { line_ends.next(chunk).0 } else { marks::find(chunk, b'\n') });
+    });
+    let ends = index.ends.get();
+    index.len = ends.len();
+    if index.cells.len() < ends.len() {
+        index.cells.resize(ends.len(), [0; 8]);
+    }
+    let (Some((first, cells)), Some((first_end, later_ends))) = (index.cells.split_first_mut(), ends.split_first()) else { return };
+    *first = span(0..*first_end as usize);
+    let lines = cells.iter_mut().zip(ends.iter().zip(later_ends));
+    if has_returns {
+        lines.for_each(|(cell, (&before, &end))| *cell = span(next_start(text, before as usize)..end as usize));
+    } else {
+        lines.for_each(|(cell, (&before, &end))| *cell = span(before as usize + 1..end as usize));
+    }
+}
+
+impl LineIndex {
+    /// Indexes `text`, which ends with a line end, and says how many lines it has.
+    pub fn index(&mut self, text: &[u8]) -> u64 {
+        find_lines(text, self);
+        self.len as u64
+    }
+
+    /// Makes all of `text` one record, which counts as one line.
+    pub fn whole(&mut self, text: &[u8]) -> u64 {
+        (self.cells, self.len) = (vec![span(0..text.len())], 1);
+        1
+    }
+
+    pub fn column<'a>(&'a self, kind: Kind, text: &'a [u8]) -> ColumnRef<'a> {
+        ColumnRef { kind, cells: &self.cells[..self.len], tags: &[], bytes: text }
+    }
+
+    /// Drops the first record that is too long, and all after it.
+    pub fn check_lengths(&mut self, text: &[u8], max_record: usize, faults: &mut Vec<Fault>) {
+        let lines = self.column(Kind::Bytes, text);
+        if text.len() > max_record
+            && let Some(row) = (0..self.len).find(|&row| lines.string(row).len() > max_record)
+        {
+            faults.push(Fault::too_long(lines.string(row).range().start, max_record));
+            self.len = row;
+        }
+    }
+
+    /// Drops the lines that are not UTF-8.
+    pub fn check_text(&mut self, text: &[u8], transcoded: Option<&'static Encoding>, faults: &mut Vec<Fault>) {
+        if simdutf8::basic::from_utf8(text).is_ok() {
+            return;
+        }
+        let mut kept = 0;
+        for row in 0..self.len {
+            let line = self.column(Kind::Bytes, text).string(row).range();
+            if str::from_utf8(&text[line.clone()]).is_ok() {
+                self.cells[kept] = span(line);
+                kept += 1;
+            } else {
+                faults.push(Fault::not_text(line.start, transcoded));
+            }
+        }
+        self.len = kept;
+    }
+}

@@ -1,0 +1,129 @@
+//! One input, from its opening to its last task.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use encoding_rs::{Encoding, UTF_8};
+use parking_lot::{Condvar, Mutex};
+
+use super::csv::{self, Layout};
+use super::decode::{Decoded, decode};
+use super::reader::Reader;
+use super::split::{Extent, Split};
+use super::splits::Rules;
+use super::{Data, Input, unreadable};
+use crate::order::Place;
+use crate::plan::InputFormat;
+use crate::{Monitor, Result};
+
+/// The most bytes in a task that is held in memory before it is mapped: one of a stream, or of CSV.
+const MAX_HELD_BYTES: u64 = 512 << 10;
+
+/// Counts what is read, and gives up waiting when the run has stopped.
+struct Watched {
+    source: Box<dyn Read + Send>,
+    monitor: Arc<Monitor>,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Read for Watched {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        loop {
+            self.monitor.check().map_err(io::Error::other)?;
+            match self.source.read(into) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                read => return read.inspect(|&len| _ = self.bytes_read.fetch_add(len as u64, Relaxed)),
+            }
+        }
+    }
+}
+
+/// What the tasks of one file share.
+pub struct Shared {
+    pub layout: Option<Layout>,
+    pub transcoded: Option<&'static Encoding>,
+    pub header_lines: u64,
+    pub title_rows: usize,
+    /// Stored bytes that were read and that no task has reported yet.
+    pub bytes_read: Arc<AtomicU64>,
+    /// The first task that has not said whether its lines end inside quotes, and whether they start so.
+    pub quotes: Mutex<(u64, bool)>,
+    pub quotes_passed: Condvar,
+}
+
+enum Rest {
+    /// Stored bytes, and how far they lie behind their offsets: a byte order mark is not data.
+    Ranges(Range<u64>, u64),
+    Stream(Reader),
+    /// What makes one task.
+    All(Reader),
+}
+
+/// An input that has tasks left.
+pub struct Opened {
+    pub shared: Arc<Shared>,
+    rest: Rest,
+    pub next_task: u64,
+}
+
+impl Opened {
+    /// Opens an input, and reads its header if the job reads CSV.
+    pub fn new(input: &Input, rules: &Rules<'_>) -> Result<Self> {
+        let source = match &input.data {
+            Data::Stored(stored) => stored.open(0),
+            Data::Stream(open) => open.lock().take().unwrap_or_else(|| Box::new(|| Err(io::Error::other("a stream is read only once"))))(),
+        };
+        let bytes_read = Arc::<AtomicU64>::default();
+        let source = Box::new(Watched { source: source.map_err(unreadable)?, monitor: Arc::clone(rules.monitor), bytes_read: Arc::clone(&bytes_read) });
+        let encoding = (*rules.format != InputFormat::WholeFile).then(|| rules.reading.encoding.unwrap_or(UTF_8));
+        let decoded = if input.exact { Decoded::as_stored(source) } else { decode(source, &input.name, encoding).map_err(unreadable)? };
+        let mut reader = Reader::new(Some(decoded.source), 0, rules.reading.max_record as usize);
+        let header = match rules.format {
+            InputFormat::Csv(columns) => csv::read_header(&mut reader, columns, rules.reading, input.exact)?,
+            _ => csv::Header::default(),
+        };
+        let rest = match decoded.stored_from.zip(input.size()) {
+            Some((mark, size)) if size.saturating_sub(mark + reader.offset()) > rules.split_size => {
+                bytes_read.store(mark + reader.offset(), Relaxed);
+                Rest::Ranges(reader.offset()..size - mark, mark)
+            }
+            None if rules.split_size < u64::MAX => Rest::Stream(reader),
+            _ => Rest::All(reader),
+        };
+        let (quotes, quotes_passed) = Default::default();
+        let csv::Header { layout, lines: header_lines, title_rows } = header;
+        let shared = Shared { layout, transcoded: decoded.transcoded, header_lines, title_rows, bytes_read, quotes, quotes_passed };
+        Ok(Self { shared: Arc::new(shared), rest, next_task: 0 })
+    }
+
+    pub fn is_ranges(&self) -> bool {
+        matches!(self.rest, Rest::Ranges(..))
+    }
+
+    /// Cuts off the next task, and gives itself back unless that was the last.
+    pub fn cut<'a>(self, file: u32, input: &'a Input, rules: &'a Rules<'a>) -> Result<(Split<'a>, Option<Self>)> {
+        let Self { shared, rest, next_task } = self;
+        let (extent, rest) = match rest {
+            Rest::Ranges(range, mark) => {
+                let size = if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size };
+                let end = range.end.min(range.start.saturating_add(size));
+                (Extent::Range(range.start..end, mark), (end < range.end).then_some(Rest::Ranges(end..range.end, mark)))
+            }
+            Rest::All(reader) => (Extent::All(reader), None),
+            Rest::Stream(mut reader) => {
+                let mut inside = false;
+                let ends_record = |lines: &[u8], from: usize| {
+                    inside = shared.layout.as_ref().is_some_and(|layout| csv::ends_inside_quotes(&lines[from..], layout.separator, inside));
+                    !inside
+                };
+                let len = reader.records(rules.split_size.min(MAX_HELD_BYTES) as usize, reader.max_line, ends_record).map_err(unreadable)?;
+                let front = reader.split_off(len);
+                (Extent::All(front), (!reader.is_finished() && !inside).then_some(Rest::Stream(reader)))
+            }
+        };
+        let split = Split::new(Place { file, task: next_task }, rest.is_none(), input, Arc::clone(&shared), extent, rules);
+        Ok((split, rest.map(|rest| Self { shared, rest, next_task: next_task + 1 })))
+    }
+}

@@ -1,0 +1,146 @@
+//! The input of one map task.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mrhost_wire::{BlockRef, Kind};
+
+use super::csv::{self, Parser, Source};
+use super::lines::LineIndex;
+use super::opened::Shared;
+use super::reader::Reader;
+use super::splits::Rules;
+use super::{Batch, Data, Input, unreadable};
+use crate::Result;
+use crate::order::Place;
+use crate::plan::InputFormat;
+use crate::report::Counter;
+
+/// A block, its index and a guest's copy of both stay within a core's own cache.
+const BLOCK_BYTES: u64 = 64 << 10;
+
+/// What a task covers.
+pub enum Extent {
+    /// The records that start at these offsets, in a file whose data starts this far in.
+    Range(Range<u64>, u64),
+    /// All that is left in a reader.
+    All(Reader),
+}
+
+/// One thread's buffers for reading.
+#[derive(Default)]
+pub struct Scratch {
+    lines: LineIndex,
+    csv: Parser,
+}
+
+pub struct Split<'a> {
+    pub place: Place,
+    /// Whether it is its file's last.
+    pub last: bool,
+    /// How far through its file it starts, from 0 to 1, where that is known.
+    pub depth: f64,
+    input: &'a Input,
+    shared: Arc<Shared>,
+    rules: &'a Rules<'a>,
+    /// What [`start`](Self::start) is yet to open.
+    range: Option<(Range<u64>, u64)>,
+    reader: Reader,
+    /// Records that start here or later are another task's.
+    end: u64,
+    /// The length of the last batch's text.
+    lent: usize,
+}
+
+impl<'a> Split<'a> {
+    pub(super) fn new(place: Place, last: bool, input: &'a Input, shared: Arc<Shared>, extent: Extent, rules: &'a Rules<'a>) -> Self {
+        let (end, range, reader) = match extent {
+            Extent::Range(range, mark) => (range.end, Some((range, mark)), Reader::empty()),
+            Extent::All(reader) => (u64::MAX, None, reader),
+        };
+        let depth = range.as_ref().zip(input.size()).map_or(0.0, |((range, _), size)| range.start as f64 / size as f64);
+        Self { place, last, depth, input, shared, rules, range, reader, end, lent: 0 }
+    }
+
+    /// Goes to the task's first record. Returns how many lines come before it that no other task reads.
+    pub fn start(&mut self) -> Result<u64> {
+        let first = self.place.task == 0;
+        if let (Some((range, mark)), Data::Stored(stored)) = (self.range.take(), &self.input.data) {
+            self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
+            // The line that holds the byte before the range is an earlier task's.
+            let from = range.start - u64::from(!first);
+            self.reader = Reader::new(Some(stored.open(mark + from).map_err(unreadable)?), from, (range.end - from) as usize);
+            if !first {
+                let len = self.reader.lines(1).map_err(unreadable)?;
+                self.reader.consume(len);
+            }
+            self.reader.max_line = self.rules.reading.max_record as usize;
+            if let Some(separator) = self.shared.layout.as_ref().map(|layout| layout.separator) {
+                self.skip_quoted(separator)?;
+            }
+        }
+        self.rules.counters.add(Counter::TitleRows, if first { self.shared.title_rows } else { 0 });
+        Ok(if first { self.shared.header_lines } else { 0 })
+    }
+
+    fn bytes_left(&self) -> u64 {
+        self.end.saturating_sub(self.reader.offset())
+    }
+
+    /// Skips the rest of a row whose quoted line break comes just before the task's first line.
+    /// Only the task before can say whether there is one, so each guesses not, scans its lines,
+    /// and scans them again if that was wrong.
+    fn skip_quoted(&mut self, separator: u8) -> Result<()> {
+        let len = match self.bytes_left() {
+            0 => 0,
+            left => self.reader.lines(left as usize).map_err(unreadable)?,
+        };
+        let scan = |inside| csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, inside);
+        let guess = scan(false);
+        let mut quotes = self.shared.quotes.lock();
+        while quotes.0 != self.place.task {
+            self.rules.monitor.wait(&self.shared.quotes_passed, &mut quotes)?;
+        }
+        let mut inside = quotes.1;
+        *quotes = (self.place.task + 1, if inside { scan(true) } else { guess });
+        drop(quotes);
+        self.shared.quotes_passed.notify_all();
+        while inside && self.bytes_left() > 0 && let len @ 1.. = self.reader.lines(1).map_err(unreadable)? {
+            inside = csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, true);
+            self.reader.consume(len);
+        }
+        Ok(())
+    }
+
+    /// The next block of records.
+    pub fn next_batch<'s>(&'s mut self, scratch: &'s mut Scratch) -> Result<Option<Batch<'s>>> {
+        self.reader.consume(std::mem::take(&mut self.lent));
+        let (Rules { format, counters, monitor, .. }, max_record) = (self.rules, self.reader.max_line);
+        let (at_least, offset, transcoded) = (self.bytes_left().min(BLOCK_BYTES) as usize, self.reader.offset(), self.shared.transcoded);
+        let read = match (format, &self.shared.layout) {
+            _ if at_least == 0 => Ok(0),
+            (InputFormat::WholeFile, _) => self.reader.fill(max_record + 1).map(|()| self.reader.bytes().len()),
+            (_, Some(layout)) => self.reader.records(at_least, max_record, |text, from| scratch.csv.tokens.extend(text, from, layout.separator)),
+            _ => self.reader.lines(at_least),
+        };
+        self.lent = read.map_err(unreadable)?;
+        let bytes_read = self.shared.bytes_read.swap(0, Relaxed);
+        counters.add(Counter::BytesRead, bytes_read as usize);
+        monitor.advance(bytes_read);
+        let (text, mut faults, index) = (&self.reader.bytes()[..self.lent], Vec::new(), &mut scratch.lines);
+        let lines = match (format, &self.shared.layout) {
+            _ if text.is_empty() => return Ok(None),
+            (_, Some(layout)) => return Ok(Some(scratch.csv.parse(text, offset, &Source { layout, transcoded, max_record, counters }))),
+            (InputFormat::WholeFile, _) => index.whole(text),
+            _ => index.index(text),
+        };
+        index.check_lengths(text, max_record, &mut faults);
+        let kind = if **format == InputFormat::Lines { Kind::Text } else { Kind::Bytes };
+        if kind == Kind::Text || transcoded.is_some() {
+            index.check_text(text, transcoded, &mut faults);
+        }
+        let column = index.column(kind, text);
+        Ok(Some(Batch { text, offset, lines, records: BlockRef { rows: column.cells.len(), columns: vec![column] }, faults }))
+    }
+}

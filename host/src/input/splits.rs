@@ -1,0 +1,105 @@
+//! Handing out the tasks of all the inputs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+use rayon::prelude::*;
+
+use super::opened::Opened;
+use super::{Input, Split};
+use crate::order::Place;
+use crate::plan::{InputFormat, Plan};
+use crate::report::Counters;
+use crate::{Error, Monitor, Reading, Result, printable};
+
+/// How a stage reads its input.
+pub struct Rules<'a> {
+    pub(super) format: &'a InputFormat,
+    pub(super) reading: &'a Reading,
+    /// The most bytes in a task, or `u64::MAX` if files are not cut.
+    pub(super) split_size: u64,
+    pub(super) counters: &'a Counters,
+    pub(super) monitor: &'a Arc<Monitor>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(plan: &'a Plan, reading: &'a Reading, split_size: u64, counters: &'a Counters, monitor: &'a Arc<Monitor>) -> Self {
+        let splittable = plan.splittable && plan.input != InputFormat::WholeFile;
+        Self { format: &plan.input, reading, split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX }, counters, monitor }
+    }
+
+    /// The size of a task when the user names none: enough tasks for many cores, and none so small
+    /// that starting it shows.
+    pub fn default_split_size(inputs: &[Input]) -> u64 {
+        let total: u64 = inputs.iter().map(|input| input.size().unwrap_or(1 << 40)).sum();
+        (total / 128).clamp(256 << 10, 4 << 20)
+    }
+}
+
+#[derive(Default)]
+struct Queue {
+    /// The first input that no thread has taken.
+    next_file: u32,
+    /// Inputs that have tasks left, and that no thread is cutting.
+    idle: BTreeMap<u32, Opened>,
+    /// How many inputs are being cut.
+    busy: usize,
+}
+
+/// Gives each thread a task from the earliest input that no other thread is cutting.
+pub struct Splits<'a> {
+    inputs: &'a [Input],
+    rules: &'a Rules<'a>,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+    /// Streams that were opened for their headers.
+    opened_early: Mutex<BTreeMap<u32, Opened>>,
+}
+
+impl<'a> Splits<'a> {
+    pub fn new(inputs: &'a [Input], rules: &'a Rules<'a>) -> Self {
+        Self { inputs, rules, queue: Mutex::default(), changed: Condvar::new(), opened_early: Mutex::default() }
+    }
+
+    /// The names of the columns that the job gets from each input, past the first `named`.
+    pub fn other_columns(&self, named: usize) -> Result<Vec<Option<Vec<String>>>> {
+        let read = |(file, input): (usize, &Input)| {
+            let opened = Opened::new(input, self.rules).map_err(|error| error.at(printable(&input.name, 500)))?;
+            let names = opened.shared.layout.as_ref().map(|layout| layout.wanted[named..].iter().map(|wanted| wanted.name.clone()).collect());
+            if input.size().is_none() {
+                self.opened_early.lock().insert(file as u32, opened);
+            }
+            Ok(names)
+        };
+        self.inputs.par_iter().enumerate().map(read).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The next task, or the place of one that could not be cut and why.
+    pub fn next(&self) -> Option<Result<Split<'a>, (Place, Error)>> {
+        let mut queue = self.queue.lock();
+        let (file, opened) = loop {
+            if let Some((file, opened)) = queue.idle.pop_first() {
+                break (file, Some(opened));
+            } else if (queue.next_file as usize) < self.inputs.len() {
+                queue.next_file += 1;
+                break (queue.next_file - 1, self.opened_early.lock().remove(&(queue.next_file - 1)));
+            } else if queue.busy == 0 {
+                return None;
+            }
+            self.rules.monitor.wait(&self.changed, &mut queue).ok()?;
+        };
+        // Cutting a range reads nothing, so the others can wait for it and stay in this file.
+        let (input, task) = (&self.inputs[file as usize], opened.as_ref().map_or(0, |opened| opened.next_task));
+        let is_quick = opened.as_ref().is_some_and(Opened::is_ranges);
+        let cut = || opened.map_or_else(|| Opened::new(input, self.rules), Ok)?.cut(file, input, self.rules);
+        queue.busy += 1;
+        let cut = if is_quick { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
+        queue.busy -= 1;
+        self.changed.notify_all();
+        Some(cut.map_err(|error| (Place { file, task }, error)).map(|(split, rest)| {
+            queue.idle.extend(rest.map(|rest| (file, rest)));
+            split
+        }))
+    }
+}

@@ -1,0 +1,59 @@
+//! A MapReduce host whose jobs are sandboxed WebAssembly components.
+//!
+//! A [`Runtime`] loads a [`Plugin`], a [`Job`] gives it arguments, and a [`Run`] takes jobs from
+//! [`Input`]s to an [`Output`] under the eye of a [`Monitor`]:
+//!
+//! ```
+//! use std::sync::Arc;
+//! use mrhost::{Compiler, Input, Job, Limits, Monitor, Output, Run, Runtime, RuntimeOptions};
+//!
+//! let monitor = Arc::new(Monitor::default());
+//! let options = RuntimeOptions { compiler: Compiler::InProcess, cache_dir: None };
+//! let runtime = Runtime::new(options, &Limits::default())?;
+//! let plugin = runtime.load("wordcount", mrhost::bundled("wordcount").unwrap(), &monitor)?;
+//!
+//! let mut rows = Vec::new();
+//! let run = Run::new(Job::new(plugin).with("split", "letters"), [Input::bytes("notes", "to be, to")]);
+//! run.write_to(Output::Stream(&mut rows), &monitor)?;
+//! assert_eq!(rows, b"be\t1\nto\t2\n");
+//! # Ok::<(), mrhost::Error>(())
+//! ```
+
+mod bundled;
+mod description;
+mod disk;
+mod error;
+mod guest;
+mod input;
+mod location;
+mod map;
+mod memory;
+mod monitor;
+mod order;
+mod output;
+pub mod plan;
+mod printable;
+mod reduce;
+mod report;
+mod run;
+mod settings;
+mod shuffle;
+mod size;
+mod stage;
+mod stash;
+mod threads;
+
+pub use bundled::{BUNDLED, bundled};
+pub use description::{Argument, Description, Parameter, ParameterKind};
+pub use encoding_rs::Encoding;
+pub use error::{Error, ErrorKind, Limit, Result};
+pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, serve_compile};
+pub use input::{Input, Stored, list_inputs};
+pub use monitor::{Message, Monitor, Progress};
+pub use output::{Compression, Form, Format, Output};
+pub use printable::printable;
+pub use report::{Counter, PhaseSeconds, Report, StageReport, Use};
+pub use run::Run;
+pub use settings::{Limits, Reading, Settings};
+pub use size::Size;
+pub use stage::Job;

@@ -1,0 +1,128 @@
+//! The map phase: every thread takes tasks, and its pairs go to the shuffle or straight to the output.
+
+mod combiner;
+mod ledger;
+mod task;
+
+use mrhost_wire::BlockRef;
+
+use self::combiner::GuestCombiner;
+use self::ledger::{Account, Ledger};
+use self::task::Mapper;
+use crate::input::{Input, Split, Splits};
+use crate::output::{RowWriter, Rows};
+use crate::shuffle::{Collector, Shuffle};
+use crate::stage::Stage;
+use crate::threads::on_every_thread;
+use crate::{Monitor, Result};
+
+/// Where one thread's pairs go.
+trait Target {
+    fn begin_task(&mut self, split: &Split<'_>) -> Result<()>;
+    fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()>;
+    fn end_task(&mut self, split: &Split<'_>) -> Result<()>;
+    fn finish(self) -> Result<()>
+    where
+        Self: Sized;
+}
+
+struct ToShuffle<'a>(Collector<'a>, GuestCombiner<'a>);
+
+impl Target for ToShuffle<'_> {
+    fn begin_task(&mut self, split: &Split<'_>) -> Result<()> {
+        self.0.begin_task(split.place.file, split.place.task);
+        Ok(())
+    }
+
+    fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()> {
+        self.0.collect(pairs, &mut self.1)
+    }
+
+    fn end_task(&mut self, _: &Split<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.0.finish(&mut self.1)
+    }
+}
+
+struct ToOutput<'a, 'r> {
+    stage: &'a Stage,
+    files: usize,
+    writer: RowWriter<'a, 'r>,
+}
+
+impl Target for ToOutput<'_, '_> {
+    /// The parts share the input evenly, and in its order.
+    fn begin_task(&mut self, split: &Split<'_>) -> Result<()> {
+        let depth = (f64::from(split.place.file) + split.depth) / self.files as f64;
+        self.writer.begin_task(split.place);
+        self.writer.begin_part((depth * f64::from(self.stage.schema.parts)) as u32)
+    }
+
+    fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()> {
+        let fields = self.stage.schema.key.len() + self.stage.schema.value.len();
+        self.writer.write(pairs.rows, &pairs.columns[self.stage.hidden..fields])
+    }
+
+    fn end_task(&mut self, split: &Split<'_>) -> Result<()> {
+        self.writer.end_task(split.last)
+    }
+
+    fn finish(self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the threads of one map phase share.
+pub struct MapPhase<'a> {
+    pub stage: &'a Stage,
+    pub inputs: &'a [Input],
+    pub splits: &'a Splits<'a>,
+    pub skip_bad: u64,
+    pub monitor: &'a Monitor,
+}
+
+impl MapPhase<'_> {
+    pub fn into_shuffle(self, shuffle: &Shuffle<'_>) -> Result<()> {
+        let stage = self.stage;
+        self.run(|| ToShuffle(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value)))
+    }
+
+    pub fn into_output(self, rows: &Rows<'_>) -> Result<()> {
+        self.run(|| ToOutput { stage: self.stage, files: self.inputs.len(), writer: rows.writer() })
+    }
+
+    fn run<T: Target>(&self, new_target: impl Fn() -> T + Sync) -> Result<()> {
+        let ledger = Ledger::new(self.inputs, self.skip_bad, &self.stage.counters, self.monitor);
+        on_every_thread(self.monitor, || self.work(new_target(), &ledger))?;
+        ledger.finish();
+        Ok(())
+    }
+
+    /// A thread whose task fails stops. The others go on until every earlier task has been settled,
+    /// since one of those may fail too.
+    fn work(&self, mut target: impl Target, ledger: &Ledger<'_>) -> Result<()> {
+        let mut mapper = Mapper::new(self.stage, ledger.allowed);
+        while let Some(split) = self.splits.next() {
+            let mut account = Account::default();
+            let (place, last, outcome) = match split {
+                Ok(mut split) => {
+                    let mapped = target.begin_task(&split).and_then(|()| mapper.run(&mut split, &mut target, &mut account));
+                    let ended = mapped.and_then(|whole| if whole { target.end_task(&split).map(|()| true) } else { Ok(false) });
+                    (split.place, split.last, ended)
+                }
+                Err((place, error)) => (place, true, Err(error)),
+            };
+            let whole = matches!(outcome, Ok(true));
+            ledger.settle(place, last, account, outcome.err());
+            if !whole {
+                return Ok(());
+            }
+            self.monitor.check()?;
+        }
+        self.monitor.check()?;
+        target.finish()
+    }
+}

@@ -1,0 +1,84 @@
+//! Output: threads turn rows into chunks of bytes, which are written in the order of their tasks.
+
+mod directory;
+mod double;
+mod format;
+mod parts;
+mod queue;
+mod rows;
+mod sink;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+pub(crate) use format::Formatter;
+pub(crate) use rows::{RowWriter, Rows};
+pub(crate) use sink::{Sink, open};
+
+use crate::{Error, Result};
+
+/// Where a run's rows go.
+pub enum Output<'a> {
+    /// The parts in turn.
+    Stream(&'a mut (dyn Write + Send)),
+    /// The same, with characters that could take over a terminal written as escapes.
+    Terminal(&'a mut (dyn Write + Send)),
+    /// A file for each part and `_SUCCESS`, in a directory that appears whole or not at all.
+    Directory {
+        /// The directory, with or without `file://`.
+        path: PathBuf,
+        /// Whether it may replace the output of an earlier job.
+        overwrite: bool,
+    },
+}
+
+/// How a row is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Fields separated by a tab, as Hadoop writes them
+    #[default]
+    Text,
+    /// For spreadsheets, with a header
+    Csv,
+    /// A JSON array of typed fields for each row, or an object with --header
+    Jsonl,
+}
+
+/// How the output is compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Compression {
+    /// gzip
+    #[value(alias = "gzip")]
+    Gz,
+    /// Zstandard
+    #[value(alias = "zstd")]
+    Zst,
+}
+
+/// What the output looks like.
+#[derive(Clone, Debug, Default)]
+pub struct Form {
+    /// How a row is written.
+    pub format: Format,
+    /// What stands between fields, if not the format's own separator.
+    pub separator: Option<String>,
+    /// Whether the columns' names are written.
+    pub header: bool,
+    /// How the bytes are compressed.
+    pub compression: Option<Compression>,
+}
+
+impl Form {
+    pub(crate) fn check(&self, output: &Output<'_>) -> Result<()> {
+        Err(Error::usage(match (self.format, self.separator.as_deref()) {
+            _ if self.compression.is_some() && matches!(output, Output::Terminal(_)) => "compressed output cannot go to a terminal; use -o, or redirect it",
+            (_, Some(separator)) if separator.is_empty() || separator.contains(['\n', '\r']) => "--separator must be some text without a line end",
+            (Format::Csv, Some(separator)) if separator.len() > 1 || separator == "\"" => "the --separator of csv is one ASCII character other than a quote",
+            (Format::Jsonl, Some(_)) => "jsonl has no --separator",
+            _ => return Ok(()),
+        }))
+    }
+}

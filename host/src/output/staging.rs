@@ -1,0 +1,92 @@
+//! The hidden directory in which output grows until it is whole.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, Dir, Mode, OFlags};
+
+const PREFIX: &str = ".mrhost-staging-";
+
+/// Whether a file of this name is part of a job's output, as Hadoop or mrhost writes it.
+pub fn is_job_output(name: &OsStr) -> bool {
+    let Some(name) = name.to_str() else { return false };
+    let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
+    let stem = [".gz", ".zst", ".bz2", ".deflate"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
+    let number = ["part-r-", "part-m-", "part-"].iter().find_map(|prefix| stem.strip_prefix(prefix));
+    name == "_SUCCESS" || number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn open_directory(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// Removes a directory of a job's output. Anything else in it stays, and so does the directory then.
+pub fn remove_output(path: &Path) -> io::Result<()> {
+    let directory = open_directory(path)?;
+    // Names are removed through the open directory, which nobody can swap for a link meanwhile.
+    for entry in Dir::read_from(&directory)?.collect::<Result<Vec<_>, _>>()? {
+        if entry.file_name().to_str().is_ok_and(|name| is_job_output(name.as_ref())) {
+            rustix::fs::unlinkat(&directory, entry.file_name(), AtFlags::empty())?;
+        }
+    }
+    fs::remove_dir(path)
+}
+
+/// Removes what killed runs left in `parent`. A living run holds a lock on its own.
+fn sweep(parent: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(parent)?.flatten().filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+        if let Ok(directory) = open_directory(&entry.path())
+            && directory.try_lock().is_ok()
+        {
+            _ = remove_output(&entry.path());
+        }
+    }
+    Ok(())
+}
+
+/// A locked directory. Whatever has its name when it is dropped is removed, and so are the parents
+/// that were made for it if they are empty.
+pub struct Staging {
+    pub path: PathBuf,
+    pub directory: File,
+    _parents: MadeParents,
+}
+
+/// Deepest first.
+struct MadeParents(Vec<PathBuf>);
+
+impl Drop for MadeParents {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|parent| _ = fs::remove_dir(parent));
+    }
+}
+
+impl Staging {
+    pub fn new(parent: &Path, mode: u32) -> io::Result<Self> {
+        let parents = MadeParents(parent.ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect());
+        fs::create_dir_all(parent)?;
+        _ = sweep(parent);
+        loop {
+            let path = tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(mode)).tempdir_in(parent)?.keep();
+            // Another run's sweep may take it before it is locked. Where there are no locks, none sweeps.
+            let locked = open_directory(&path).inspect(|directory| _ = directory.lock());
+            match locked.and_then(|directory| Ok((directory.metadata()?.nlink(), directory))) {
+                Ok((1.., directory)) => return Ok(Self { path, directory, _parents: parents }),
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    _ = fs::remove_dir(&path);
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        _ = remove_output(&self.path);
+    }
+}

@@ -1,0 +1,171 @@
+//! One job of a chain: its plugins, fitted together and checked.
+
+use std::sync::Arc;
+
+use crate::guest::{Configured, Environment};
+use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
+use crate::report::Counters;
+use crate::shuffle::{Combining, Schema};
+use crate::{Argument, Error, Plugin, Result, printable};
+
+/// A mapper, perhaps with phases from other plugins, and their arguments.
+#[derive(Clone)]
+pub struct Job {
+    /// The plugin that maps. It supplies the other phases too, unless they are given.
+    pub plugin: Plugin,
+    /// The plugin that combines.
+    pub combiner: Option<Plugin>,
+    /// The plugin that reduces. With one, the mapper's own combiner is not used.
+    pub reducer: Option<Plugin>,
+    /// Each plugin gets those that it has parameters for.
+    pub arguments: Vec<Argument>,
+}
+
+impl Job {
+    /// A job of one plugin, with its parameters at their defaults.
+    pub fn new(plugin: Plugin) -> Self {
+        Self { plugin, combiner: None, reducer: None, arguments: Vec::new() }
+    }
+
+    /// Gives a parameter a value.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Vec<u8>>) -> Self {
+        self.arguments.push(Argument::new(name, value));
+        self
+    }
+
+    /// Its plugins.
+    pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        [Some(&self.plugin), self.combiner.as_ref(), self.reducer.as_ref()].into_iter().flatten()
+    }
+
+    /// Refuses an argument that none of its plugins has a parameter for.
+    pub fn check_arguments(&self) -> Result<()> {
+        let parameters = || self.plugins().flat_map(|plugin| &plugin.description().parameters);
+        let Some(unknown) = self.arguments.iter().find(|given| parameters().all(|parameter| parameter.name != given.name)) else {
+            return Ok(());
+        };
+        let valid: Vec<_> = parameters().map(|parameter| parameter.usage()).collect();
+        let valid = if valid.is_empty() { "it takes none".into() } else { format!("it takes {}", valid.join(", ")) };
+        Err(Error::usage(format!("there is no parameter {}; {valid}", printable(&unknown.name, 100))).at(self.plugin.name()))
+    }
+}
+
+/// A plugin that has seen its arguments.
+struct Part {
+    configured: Configured,
+    plan: Plan,
+}
+
+impl Part {
+    fn refuse<T>(&self, why: impl std::fmt::Display) -> Result<T> {
+        Err(Error::usage(why).at(self.configured.plugin.name()))
+    }
+
+    /// Checks that it can read what `mapper` emits.
+    fn fits(&self, mapper: &Self) -> Result<()> {
+        let (given, taken) = (&mapper.plan, &self.plan);
+        let fit = |given: &[Field], taken: &[Field]| {
+            given.len() == taken.len() && given.iter().zip(taken).all(|(given, taken)| given.kind == taken.kind && given.optional <= taken.optional)
+        };
+        if fit(&given.key, &taken.key) && fit(&given.value, &taken.value) {
+            return Ok(());
+        }
+        let pair = |plan: &Plan| format!("keys of {} and values of {}", Fields(&plan.key), Fields(&plan.value));
+        self.refuse(format!("its types do not fit: it takes {}, but {} emits {}", pair(taken), mapper.configured.plugin.name(), pair(given)))
+    }
+
+    fn folds(&self) -> Option<&Folds> {
+        if let Combine::Folds(folds) = &self.plan.combine { Some(folds) } else { None }
+    }
+}
+
+pub struct Stage {
+    pub name: String,
+    pub mapper: Configured,
+    pub combiner: Option<Configured>,
+    pub reducer: Option<Configured>,
+    /// The mapper's plan, which says how input is read.
+    pub plan: Plan,
+    pub schema: Schema,
+    /// The fields that the mapper emits.
+    pub pair: Vec<Field>,
+    /// How many leading key fields are left out where pairs become rows.
+    pub hidden: usize,
+    pub columns: Vec<String>,
+    pub verbatim: bool,
+    pub counters: Arc<Counters>,
+}
+
+/// What combines a job's pairs, and the folds that end its shuffle.
+fn combining<'a>(given: Option<&'a Part>, own: Option<&'a Part>, last: &'a Part, enabled: bool) -> Result<(Combining, Option<Folds>, Option<&'a Part>)> {
+    let folds = last.folds().cloned();
+    let Some(combiner) = given.or(own.filter(|own| own.plan.combine == Combine::Combiner)) else {
+        return Ok((if enabled && folds.is_some() { Combining::Folds } else { Combining::Nothing }, folds, None));
+    };
+    match &combiner.plan.combine {
+        Combine::Nothing => combiner.refuse("it has no combiner"),
+        Combine::Combiner if !combiner.configured.plugin.phases().combiner => combiner.refuse("its plan has a combiner, which it does not export"),
+        Combine::Folds(own) if !keep_their_type(own) => combiner.refuse("only a sum, a minimum or a maximum can be a combiner"),
+        _ if !last.plan.reduce.is_guest() && folds.is_none() => last.refuse("a combiner needs a reducer after it, and this job has none"),
+        _ if folds.as_ref().is_some_and(|folds| !keep_their_type(folds) || combiner.folds().is_some_and(|own| own != folds)) => {
+            last.refuse("its fold needs the values as they were mapped, so that combiner cannot come before it")
+        }
+        _ if !enabled => Ok((Combining::Nothing, folds, None)),
+        Combine::Folds(own) => Ok((Combining::Folds, Some(own.clone()), None)),
+        Combine::Combiner => Ok((Combining::Guest, folds, Some(combiner))),
+    }
+}
+
+impl Stage {
+    /// Configures a job's plugins, and refuses it unless they fit.
+    pub fn new(job: &Job, environment: Environment, parts: u32, combine: bool) -> Result<Self> {
+        job.check_arguments()?;
+        let configure = |plugin: &Plugin| {
+            let configured = Configured::new(plugin, &job.arguments, &environment)?;
+            Ok(Part { plan: configured.instantiate()?.1, configured })
+        };
+        let mapper = configure(&job.plugin)?;
+        let (combiner, reducer) = (job.combiner.as_ref().map(configure).transpose()?, job.reducer.as_ref().map(configure).transpose()?);
+        let last = reducer.as_ref().unwrap_or(&mapper);
+        if !job.plugin.phases().mapper {
+            return mapper.refuse("it has no mapper; give it to --combiner or --reducer");
+        } else if last.plan.reduce.is_guest() && !last.configured.plugin.phases().reducer {
+            return last.refuse("it has no reducer; name one with --reducer");
+        } else if reducer.is_some() && last.plan.reduce == Reduce::Skip {
+            return last.refuse("it has no reducer");
+        }
+        combiner.iter().chain(&reducer).try_for_each(|part| part.fits(&mapper))?;
+        // What a combiner gives back, the reducer must be able to read.
+        combiner.iter().filter(|part| part.plan.value != mapper.plan.value).try_for_each(|part| mapper.fits(part))?;
+        let (combining, folds, guest_combiner) = combining(combiner.as_ref(), reducer.is_none().then_some(&mapper), last, combine)?;
+        let direct = |(field, other): (&Field, &Field)| Field { descending: field.descending || other.descending, ..*field };
+        let schema = Schema {
+            key: mapper.plan.key.iter().zip(&last.plan.key).map(direct).collect(),
+            value: mapper.plan.value.clone(),
+            group_fields: last.plan.group_by.or(mapper.plan.group_by).unwrap_or(mapper.plan.key.len()),
+            partitioning: match (mapper.plan.partitioning, last.plan.partitioning) {
+                (Partitioning::Hash, Partitioning::TotalOrder) => Partitioning::TotalOrder,
+                (partitioning, _) => partitioning,
+            },
+            parts,
+            combining,
+            folds,
+            reduce: last.plan.reduce,
+        };
+        let part = (schema.partitioning == Partitioning::Custom).then_some(Field::new(Kind::Integer));
+        Ok(Self {
+            name: job.plugin.name().into(),
+            combiner: guest_combiner.map(|part| part.configured.clone()),
+            reducer: schema.reduce.is_guest().then(|| last.configured.clone()),
+            pair: mapper.plan.key.iter().chain(&mapper.plan.value).copied().chain(part).collect(),
+            hidden: last.plan.hidden,
+            columns: last.plan.columns.clone(),
+            verbatim: last.plan.verbatim,
+            schema,
+            counters: environment.counters,
+            mapper: mapper.configured,
+            plan: mapper.plan,
+        })
+    }
+}
