@@ -17,7 +17,9 @@ fn has_target() -> bool {
 
 fn main() -> std::io::Result<()> {
     let (root, out) = (variable("CARGO_MANIFEST_DIR").join(".."), variable("OUT_DIR"));
-    for source in ["guests/Cargo.toml", "guests/Cargo.lock", "guests/.cargo", "guests/jobs", "guests/sdk", "wire", "wit"] {
+    for source in
+        ["guests/Cargo.toml", "guests/Cargo.lock", "guests/.cargo", "guests/jobs", "guests/sdk", "wire", "wit"]
+    {
         println!("cargo::rerun-if-changed={}", root.join(source).display());
     }
     if !has_target() {
@@ -33,7 +35,10 @@ fn main() -> std::io::Result<()> {
     // OUT_DIR is TARGET_DIR/PROFILE/build/PACKAGE/out. All profiles share the guests' directory.
     let target_dir = out.ancestors().nth(4).expect("OUT_DIR lies in the target directory").join("guests");
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.current_dir(root.join("guests")).args(["build", "--release", "--locked", "--target", TARGET, "--target-dir"]).arg(&target_dir);
+    cargo
+        .current_dir(root.join("guests"))
+        .args(["build", "--release", "--locked", "--target", TARGET, "--target-dir"])
+        .arg(&target_dir);
     cargo.args(jobs.iter().flat_map(|job| ["--package", job]));
     // The host's flags and linter are not the guests'.
     for name in ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {

@@ -103,7 +103,11 @@ impl Description {
         for parameter in &self.parameters {
             let value = match given.iter().rfind(|argument| argument.name == parameter.name) {
                 Some(Argument { name, value }) => Some(parameter.accept(value).ok_or_else(|| {
-                    Error::usage(format!("{name}={} is not valid; expected {}", printable(value, 80), parameter.usage()))
+                    Error::usage(format!(
+                        "{name}={} is not valid; expected {}",
+                        printable(value, 80),
+                        parameter.usage()
+                    ))
                 })?),
                 None if parameter.required => {
                     return Err(Error::usage(format!("needs -p {}: {}", parameter.usage(), parameter.help)));

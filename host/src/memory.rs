@@ -30,7 +30,9 @@ pub fn use_huge_pages<T>(spare: &mut [MaybeUninit<T>]) {
     #[cfg(target_os = "linux")]
     if let whole_pages @ 1.. = len.saturating_sub(skipped) / HUGE_PAGE {
         // SAFETY: the range lies within `spare`, and this advice leaves its contents as they are.
-        _ = unsafe { rustix::mm::madvise(start.add(skipped).cast(), whole_pages * HUGE_PAGE, rustix::mm::Advice::LinuxHugepage) };
+        _ = unsafe {
+            rustix::mm::madvise(start.add(skipped).cast(), whole_pages * HUGE_PAGE, rustix::mm::Advice::LinuxHugepage)
+        };
     }
 }
 

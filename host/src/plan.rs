@@ -168,7 +168,9 @@ impl Plan {
         let folds_text = |(field, folds): (&Field, &Vec<Fold>)| field.kind.is_string() && folds[..] != [Fold::Count];
         let csv = if let InputFormat::Csv(csv) = &self.input { Some(csv) } else { None };
         let results = folds.map_or(0, |folds| folds.iter().map(Vec::len).sum());
-        let complaint = if (self.key.len() + self.value.len().max(results)).max(csv.map_or(0, |csv| csv.named.len())) > MAX_FIELDS {
+        let complaint = if (self.key.len() + self.value.len().max(results)).max(csv.map_or(0, |csv| csv.named.len()))
+            > MAX_FIELDS
+        {
             &format!("it has more than {MAX_FIELDS} fields")
         } else if self.group_by.unwrap_or(0).max(self.hidden) > self.key.len() {
             "it groups by, or hides, more fields than its key has"
@@ -180,7 +182,8 @@ impl Plan {
             "only a sum, a minimum or a maximum can stand before a reducer; for a mean, add up a total and a count"
         } else if self.reduce == Reduce::Skip && self.combine != Combine::Nothing {
             "a job with no reduce cannot combine"
-        } else if csv.is_some_and(|csv| csv.by_position() && csv.named.iter().any(|column| column.position().is_none())) {
+        } else if csv.is_some_and(|csv| csv.by_position() && csv.named.iter().any(|column| column.position().is_none()))
+        {
             "columns must be given all by name, or all by position (#1, #2)"
         } else {
             return Ok(());

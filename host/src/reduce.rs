@@ -75,7 +75,8 @@ impl Reducer<'_, '_, '_> {
 
     fn copy_pairs(&mut self, hidden: usize) -> Result<()> {
         while let Some(Groups { keys, values, .. }) = self.groups.next_batch()? {
-            let columns: Vec<_> = keys.columns[hidden..].iter().chain(&values.columns).map(|column| column.view()).collect();
+            let columns: Vec<_> =
+                keys.columns[hidden..].iter().chain(&values.columns).map(|column| column.view()).collect();
             self.writer.write(keys.rows, &columns)?;
         }
         Ok(())
@@ -91,9 +92,16 @@ impl Reducer<'_, '_, '_> {
     }
 }
 
-pub fn reduce(stage: &Stage, merge: &Merge<'_>, rows: &Rows<'_>, temp: &Arc<TempSpace>, monitor: &Monitor) -> Result<()> {
+pub fn reduce(
+    stage: &Stage,
+    merge: &Merge<'_>,
+    rows: &Rows<'_>,
+    temp: &Arc<TempSpace>,
+    monitor: &Monitor,
+) -> Result<()> {
     on_every_thread(monitor, || {
-        let mut reducer = Reducer { groups: GroupReader::new(merge), writer: rows.writer(), stash: Stash::new(temp), drained: false };
+        let mut reducer =
+            Reducer { groups: GroupReader::new(merge), writer: rows.writer(), stash: Stash::new(temp), drained: false };
         // Halting comes before the task is dropped, so that no thread takes its end for the data's.
         reducer.run(stage).map_err(|error| monitor.halt(error))
     })

@@ -61,10 +61,6 @@ impl Counters {
         }
     }
 
-    pub fn get(&self, counter: Counter) -> u64 {
-        self.host[counter as usize].load(Relaxed)
-    }
-
     /// Adds to a counter that a plugin named.
     pub fn add_named(&self, name: &str, amount: u64) -> Result<()> {
         if name == mrhost_wire::MISSING_VALUES {

@@ -59,8 +59,15 @@ impl Run {
         let memory = self.settings.memory_bytes();
         let budget = Budget::new(memory, self.settings.thread_count(memory));
         let dir = self.settings.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-        let chain = Chain { run: &self, budget, temp: Arc::new(TempSpace { dir, keep_free: monitor.limits.keep_free }), monitor };
-        threads::pool(budget.threads, &monitor.limits)?.install(|| chain.run(output)).map_err(|error| monitor.halt(error))
+        let chain = Chain {
+            run: &self,
+            budget,
+            temp: Arc::new(TempSpace { dir, keep_free: monitor.limits.keep_free }),
+            monitor,
+        };
+        threads::pool(budget.threads, &monitor.limits)?
+            .install(|| chain.run(output))
+            .map_err(|error| monitor.halt(error))
     }
 }
 
@@ -77,7 +84,11 @@ impl Chain<'_> {
             Some(before) => vec![(self.intermediate_name(before), 0)],
         };
         let mut other_columns = other_columns.into_iter();
-        let files = names.into_iter().map(|(name, argument)| InputFile { name, argument, other_columns: other_columns.next().flatten() });
+        let files = names.into_iter().map(|(name, argument)| InputFile {
+            name,
+            argument,
+            other_columns: other_columns.next().flatten(),
+        });
         let parts = if number + 1 == jobs.len() { settings.reducers } else { 1 };
         let environment = Environment { monitor: Arc::clone(self.monitor), counters, inputs: files.collect() };
         Stage::new(&jobs[number], environment, parts, settings.combine)
@@ -85,16 +96,23 @@ impl Chain<'_> {
 
     fn run(&self, output: Output<'_>) -> Result<()> {
         let Run { jobs, inputs, form, .. } = self.run;
-        let stages = (0..jobs.len()).map(|number| self.stage(number, Vec::new(), Arc::default())).collect::<Result<Vec<_>>>()?;
+        let stages =
+            (0..jobs.len()).map(|number| self.stage(number, Vec::new(), Arc::default())).collect::<Result<Vec<_>>>()?;
         let last = stages.last().ok_or_else(|| Error::usage("there is no job to run"))?;
-        let mut sink = output::open(output, last.schema.reduce == Reduce::Skip, form.compression, inputs, &self.monitor.limits)?;
+        let mut sink =
+            output::open(output, last.schema.reduce == Reduce::Skip, form.compression, inputs, &self.monitor.limits)?;
         // A job with no input still gets one task.
         let mut own_input = inputs.is_empty().then(|| [Input::bytes("no input", [])]);
         for (number, stage) in stages.iter().enumerate() {
             let inputs = own_input.as_ref().map_or(&inputs[..], |input| input);
             let Some(next) = stages.get(number + 1) else {
                 let formatter = &|stage: &Stage| Formatter::new(form, &stage.columns, stage.verbatim);
-                self.run_stage(number, stage, inputs, Destination { sink: &mut *sink, formatter, compression: form.compression })?;
+                self.run_stage(
+                    number,
+                    stage,
+                    inputs,
+                    Destination { sink: &mut *sink, formatter, compression: form.compression },
+                )?;
                 break;
             };
             let formatter = &|stage: &Stage| match &next.plan.input {
@@ -115,11 +133,17 @@ impl Chain<'_> {
         let rules = Rules::new(&stage.plan, reading, split_size, &stage.counters, self.monitor);
         let splits = Splits::new(inputs, &rules);
         let informed = match &stage.plan.input {
-            InputFormat::Csv(csv) if csv.others => Some(self.stage(number, splits.other_columns(csv.named.len())?, Arc::clone(&stage.counters))?),
+            InputFormat::Csv(csv) if csv.others => {
+                Some(self.stage(number, splits.other_columns(csv.named.len())?, Arc::clone(&stage.counters))?)
+            }
             _ => None,
         };
-        if informed.as_ref().is_some_and(|informed| informed.plan.input != stage.plan.input || (informed.schema.reduce == Reduce::Skip) != (stage.schema.reduce == Reduce::Skip)) {
-            return Err(Error::protocol("it changed its input, or whether it reduces, once it had seen the headers").blame(&stage.name));
+        if informed.as_ref().is_some_and(|informed| {
+            informed.plan.input != stage.plan.input
+                || (informed.schema.reduce == Reduce::Skip) != (stage.schema.reduce == Reduce::Skip)
+        }) {
+            return Err(Error::protocol("it changed its input, or whether it reduces, once it had seen the headers")
+                .blame(&stage.name));
         }
         let stage = informed.as_ref().unwrap_or(stage);
         let mut seconds = PhaseSeconds::default();
@@ -132,7 +156,14 @@ impl Chain<'_> {
     fn run_phases(&self, map: MapPhase<'_>, destination: Destination<'_>, seconds: &mut PhaseSeconds) -> Result<()> {
         let (stage, monitor, input_bytes) = (map.stage, self.monitor, map.inputs.iter().map(Input::size).sum());
         let formatter = (destination.formatter)(stage);
-        let rows = Rows::new(destination.sink, &formatter, destination.compression, self.budget.pending_output, &stage.counters, monitor);
+        let rows = Rows::new(
+            destination.sink,
+            &formatter,
+            destination.compression,
+            self.budget.pending_output,
+            &stage.counters,
+            monitor,
+        );
         let phase = |name: &str, total: Option<u64>| monitor.start_phase(format!("{}: {name}", stage.name), total);
         phase("map", input_bytes);
         if stage.schema.reduce == Reduce::Skip {
@@ -143,7 +174,9 @@ impl Chain<'_> {
             phase("merge", None);
             let runs = timed(&mut seconds.merge, || shuffle.take_runs())?;
             phase("reduce", Some(runs.weight()));
-            timed(&mut seconds.reduce, || reduce::reduce(stage, &Merge::new(&shuffle, &runs)?, &rows, &self.temp, monitor))?;
+            timed(&mut seconds.reduce, || {
+                reduce::reduce(stage, &Merge::new(&shuffle, &runs)?, &rows, &self.temp, monitor)
+            })?;
         }
         rows.finish(stage.schema.parts)
     }

@@ -60,7 +60,7 @@ impl Settings {
 
     pub(crate) fn memory_bytes(&self) -> usize {
         let half_of_the_machine = || {
-            let mut system = sysinfo::System::new();
+            let Ok(mut system) = sysinfo::System::new() else { return 1 << 30 };
             system.refresh_memory();
             let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
             (system.total_memory().min(container) / 2).max(32 << 20)

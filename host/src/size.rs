@@ -28,7 +28,9 @@ impl fmt::Display for Size {
         match (self.0.max(1).ilog2() as usize / 10).min(UNITS.len() - 1) {
             0 if self.0 == 1 => f.write_str("1 byte"),
             0 => write!(f, "{} bytes", self.0),
-            power => write!(f, "{}{}", (self.0 as f64 / 1024_f64.powi(power as i32) * 10.0).round() / 10.0, UNITS[power]),
+            power => {
+                write!(f, "{}{}", (self.0 as f64 / 1024_f64.powi(power as i32) * 10.0).round() / 10.0, UNITS[power])
+            }
         }
     }
 }

@@ -42,12 +42,15 @@ impl Job {
     /// Refuses an argument that none of its plugins has a parameter for.
     pub fn check_arguments(&self) -> Result<()> {
         let parameters = || self.plugins().flat_map(|plugin| &plugin.description().parameters);
-        let Some(unknown) = self.arguments.iter().find(|given| parameters().all(|parameter| parameter.name != given.name)) else {
+        let Some(unknown) =
+            self.arguments.iter().find(|given| parameters().all(|parameter| parameter.name != given.name))
+        else {
             return Ok(());
         };
         let valid: Vec<_> = parameters().map(|parameter| parameter.usage()).collect();
         let valid = if valid.is_empty() { "it takes none".into() } else { format!("it takes {}", valid.join(", ")) };
-        Err(Error::usage(format!("there is no parameter {}; {valid}", printable(&unknown.name, 100))).at(self.plugin.name()))
+        Err(Error::usage(format!("there is no parameter {}; {valid}", printable(&unknown.name, 100)))
+            .at(self.plugin.name()))
     }
 }
 
@@ -66,13 +69,22 @@ impl Part {
     fn fits(&self, mapper: &Self) -> Result<()> {
         let (given, taken) = (&mapper.plan, &self.plan);
         let fit = |given: &[Field], taken: &[Field]| {
-            given.len() == taken.len() && given.iter().zip(taken).all(|(given, taken)| given.kind == taken.kind && given.optional <= taken.optional)
+            given.len() == taken.len()
+                && given
+                    .iter()
+                    .zip(taken)
+                    .all(|(given, taken)| given.kind == taken.kind && given.optional <= taken.optional)
         };
         if fit(&given.key, &taken.key) && fit(&given.value, &taken.value) {
             return Ok(());
         }
         let pair = |plan: &Plan| format!("keys of {} and values of {}", Fields(&plan.key), Fields(&plan.value));
-        self.refuse(format!("its types do not fit: it takes {}, but {} emits {}", pair(taken), mapper.configured.plugin.name(), pair(given)))
+        self.refuse(format!(
+            "its types do not fit: it takes {}, but {} emits {}",
+            pair(taken),
+            mapper.configured.plugin.name(),
+            pair(given)
+        ))
     }
 
     fn folds(&self) -> Option<&Folds> {
@@ -98,17 +110,31 @@ pub struct Stage {
 }
 
 /// What combines a job's pairs, and the folds that end its shuffle.
-fn combining<'a>(given: Option<&'a Part>, own: Option<&'a Part>, last: &'a Part, enabled: bool) -> Result<(Combining, Option<Folds>, Option<&'a Part>)> {
+fn combining<'a>(
+    given: Option<&'a Part>,
+    own: Option<&'a Part>,
+    last: &'a Part,
+    enabled: bool,
+) -> Result<(Combining, Option<Folds>, Option<&'a Part>)> {
     let folds = last.folds().cloned();
     let Some(combiner) = given.or(own.filter(|own| own.plan.combine == Combine::Combiner)) else {
         return Ok((if enabled && folds.is_some() { Combining::Folds } else { Combining::Nothing }, folds, None));
     };
     match &combiner.plan.combine {
         Combine::Nothing => combiner.refuse("it has no combiner"),
-        Combine::Combiner if !combiner.configured.plugin.phases().combiner => combiner.refuse("its plan has a combiner, which it does not export"),
-        Combine::Folds(own) if !keep_their_type(own) => combiner.refuse("only a sum, a minimum or a maximum can be a combiner"),
-        _ if !last.plan.reduce.is_guest() && folds.is_none() => last.refuse("a combiner needs a reducer after it, and this job has none"),
-        _ if folds.as_ref().is_some_and(|folds| !keep_their_type(folds) || combiner.folds().is_some_and(|own| own != folds)) => {
+        Combine::Combiner if !combiner.configured.plugin.phases().combiner => {
+            combiner.refuse("its plan has a combiner, which it does not export")
+        }
+        Combine::Folds(own) if !keep_their_type(own) => {
+            combiner.refuse("only a sum, a minimum or a maximum can be a combiner")
+        }
+        _ if !last.plan.reduce.is_guest() && folds.is_none() => {
+            last.refuse("a combiner needs a reducer after it, and this job has none")
+        }
+        _ if folds
+            .as_ref()
+            .is_some_and(|folds| !keep_their_type(folds) || combiner.folds().is_some_and(|own| own != folds)) =>
+        {
             last.refuse("its fold needs the values as they were mapped, so that combiner cannot come before it")
         }
         _ if !enabled => Ok((Combining::Nothing, folds, None)),
@@ -126,7 +152,8 @@ impl Stage {
             Ok(Part { plan: configured.instantiate()?.1, configured })
         };
         let mapper = configure(&job.plugin)?;
-        let (combiner, reducer) = (job.combiner.as_ref().map(configure).transpose()?, job.reducer.as_ref().map(configure).transpose()?);
+        let (combiner, reducer) =
+            (job.combiner.as_ref().map(configure).transpose()?, job.reducer.as_ref().map(configure).transpose()?);
         let last = reducer.as_ref().unwrap_or(&mapper);
         if !job.plugin.phases().mapper {
             return mapper.refuse("it has no mapper; give it to --combiner or --reducer");
@@ -138,8 +165,10 @@ impl Stage {
         combiner.iter().chain(&reducer).try_for_each(|part| part.fits(&mapper))?;
         // What a combiner gives back, the reducer must be able to read.
         combiner.iter().filter(|part| part.plan.value != mapper.plan.value).try_for_each(|part| mapper.fits(part))?;
-        let (combining, folds, guest_combiner) = combining(combiner.as_ref(), reducer.is_none().then_some(&mapper), last, combine)?;
-        let direct = |(field, other): (&Field, &Field)| Field { descending: field.descending || other.descending, ..*field };
+        let (combining, folds, guest_combiner) =
+            combining(combiner.as_ref(), reducer.is_none().then_some(&mapper), last, combine)?;
+        let direct =
+            |(field, other): (&Field, &Field)| Field { descending: field.descending || other.descending, ..*field };
         let schema = Schema {
             key: mapper.plan.key.iter().zip(&last.plan.key).map(direct).collect(),
             value: mapper.plan.value.clone(),

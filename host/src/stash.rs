@@ -30,9 +30,13 @@ impl Stash {
         if self.columns > MAX_COLUMNS {
             return Err(Error::protocol(format!("it stashed more than {MAX_COLUMNS} blocks and columns")));
         }
-        let buffers = block.columns.iter().map(|column| [column.cells.as_flattened(), column.tags.as_flattened(), column.bytes]);
+        let buffers =
+            block.columns.iter().map(|column| [column.cells.as_flattened(), column.tags.as_flattened(), column.bytes]);
         let extent = self.file.append(&buffers.flatten().collect::<Vec<_>>().concat())?;
-        let shapes = block.columns.iter().map(|column| (column.kind, [column.cells.len(), column.tags.len(), column.bytes.len()]));
+        let shapes = block
+            .columns
+            .iter()
+            .map(|column| (column.kind, [column.cells.len(), column.tags.len(), column.bytes.len()]));
         self.blocks.push((extent, block.rows, shapes.collect()));
         Ok(())
     }
@@ -41,7 +45,8 @@ impl Stash {
         let Some((extent, rows, shapes)) = self.blocks.get(index) else { return Ok(None) };
         let mut offset = 0;
         let read = |&(kind, [cells, tags, bytes]): &Shape| {
-            let mut column = Column { kind, cells: vec![[0; 8]; cells], tags: vec![[0; 2]; tags], bytes: vec![0; bytes] };
+            let mut column =
+                Column { kind, cells: vec![[0; 8]; cells], tags: vec![[0; 2]; tags], bytes: vec![0; bytes] };
             for buffer in [column.cells.as_flattened_mut(), column.tags.as_flattened_mut(), &mut column.bytes] {
                 extent.read(offset, buffer)?;
                 offset += buffer.len();

@@ -133,8 +133,7 @@ impl Deref for Bytes<'_> {
 impl PartialEq for Bytes<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.len() == other.len()) & (self.head() == other.head())
-            && (self.len() <= 16 || self.get() == other.get())
+        (self.len() == other.len()) & (self.head() == other.head()) && (self.len() <= 16 || self.get() == other.get())
     }
 }
 

@@ -16,7 +16,17 @@ pub struct Date {
 }
 
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
     "december",
 ];
 
@@ -30,7 +40,8 @@ impl Date {
         let [century, _, year, _, month, _, day, _] = values.wrapping_mul(10).wrapping_add(values >> 8).to_le_bytes();
         let days = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(usize::from(month).wrapping_sub(1))?;
         let leap_day = (month == 2) & (day == 29);
-        if !all_digits || day.wrapping_sub(1) >= *days || leap_day && (if year == 0 { century } else { year }) % 4 != 0 {
+        if !all_digits || day.wrapping_sub(1) >= *days || leap_day && (if year == 0 { century } else { year }) % 4 != 0
+        {
             return None;
         }
         let mut digits = [0; 32];
@@ -44,7 +55,10 @@ impl Date {
         let b: [u8; 16] = text.window();
         let digits = match text.len() {
             8 => [b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7]],
-            10.. if b[4] == b[7] && matches!(b[4], b'-' | b'/') && (text.len() == 10 || matches!(b[10], b' ' | b'T')) => {
+            10.. if b[4] == b[7]
+                && matches!(b[4], b'-' | b'/')
+                && (text.len() == 10 || matches!(b[10], b' ' | b'T')) =>
+            {
                 [b[0], b[1], b[2], b[3], b[5], b[6], b[8], b[9]]
             }
             11 if b[2] == b'/' && b[6] == b'/' => {
@@ -82,7 +96,8 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn month_named(name: &str) -> Option<u8> {
-    let matches = |month: &&str| name.len() >= 3 && month.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
+    let matches =
+        |month: &&str| name.len() >= 3 && month.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
     MONTHS.iter().position(matches).map(|at| at as u8 + 1)
 }
 
@@ -104,9 +119,11 @@ impl FromStr for Date {
             }
             _ => (a, None, c),
         };
-        let digits = year.as_bytes().try_into().ok().zip(month).zip(small(day)).map(|(([a, b, c, d], month), day): (([u8; 4], _), _)| {
-            u64::from_le_bytes([a, b, c, d, b'0' + month / 10, b'0' + month % 10, b'0' + day / 10, b'0' + day % 10])
-        });
+        let digits = year.as_bytes().try_into().ok().zip(month).zip(small(day)).map(
+            |(([a, b, c, d], month), day): (([u8; 4], _), _)| {
+                u64::from_le_bytes([a, b, c, d, b'0' + month / 10, b'0' + month % 10, b'0' + day / 10, b'0' + day % 10])
+            },
+        );
         digits.and_then(Self::from_digits).ok_or_else(|| format!("\"{shown}\" is not a date such as 2016-01-31").into())
     }
 }
@@ -138,7 +155,9 @@ mod tests {
 
     #[test]
     fn the_fast_reader_knows_the_calendar() {
-        for (year, month, day) in [1900, 2000, 2015, 2016].into_iter().flat_map(|y| (0..1400).map(move |n| (y, n / 100, n % 100))) {
+        for (year, month, day) in
+            [1900, 2000, 2015, 2016].into_iter().flat_map(|y| (0..1400).map(move |n| (y, n / 100, n % 100)))
+        {
             let february = if year % 400 == 0 || year % 4 == 0 && year % 100 != 0 { 29 } else { 28 };
             let days = [0, 31, february, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0][month];
             let text = format!("{year}-{month:02}-{day:02}");

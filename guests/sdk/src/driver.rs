@@ -112,8 +112,9 @@ impl<J: Job> Phases for Driver<J> {
         if let Some(reduce) = self.reduce {
             reduce(&mut self.job, &mut out)?;
         } else if let Some(first) = host::next_groups() {
-            Cursor::new(first, true)
-                .for_each::<J>(|key, values| out.write((key.clone(), J::Combine::combine(&mut self.job, key, values)?)))?;
+            Cursor::new(first, true).for_each::<J>(|key, values| {
+                out.write((key.clone(), J::Combine::combine(&mut self.job, key, values)?))
+            })?;
         }
         out.0.flush();
         Ok(())

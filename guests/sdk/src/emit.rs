@@ -55,7 +55,8 @@ impl<J: Job> Emit<J> {
             return host::emit(&mut self.pairs);
         };
         let (keys, mut parts) = (&self.pairs.columns[..self.key_fields], Column::new(Kind::Integer));
-        (0..self.pairs.rows).for_each(|row| parts.push_integer(partition(read::<J::Key>(keys, row), self.parts).into()));
+        (0..self.pairs.rows)
+            .for_each(|row| parts.push_integer(partition(read::<J::Key>(keys, row), self.parts).into()));
         self.pairs.columns.push(parts);
         host::emit(&mut self.pairs);
         self.pairs.columns.pop();

@@ -74,7 +74,11 @@ fn with_job(call: impl FnOnce(&mut dyn Phases) -> Result<()>) -> Result<(), Stri
 
 impl<J: Exported> described::exports::mrhost::job::job::Guest for Component<J> {
     fn describe() -> Description {
-        Description { name: J::NAME.into(), help: J::HELP.into(), parameters: J::PARAMS.iter().map(Into::into).collect() }
+        Description {
+            name: J::NAME.into(),
+            help: J::HELP.into(),
+            parameters: J::PARAMS.iter().map(Into::into).collect(),
+        }
     }
 
     fn configure(arguments: Vec<Argument>) -> Result<Plan, String> {

@@ -118,7 +118,12 @@ pub(crate) fn unstash(index: u32) -> Option<Block> {
 
 impl From<blocks::Groups> for Groups {
     fn from(groups: blocks::Groups) -> Self {
-        Self { keys: groups.keys.into(), values: groups.values.into(), ends: cast_vec(groups.ends), opens: groups.opens }
+        Self {
+            keys: groups.keys.into(),
+            values: groups.values.into(),
+            ends: cast_vec(groups.ends),
+            opens: groups.opens,
+        }
     }
 }
 

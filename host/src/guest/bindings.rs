@@ -104,7 +104,11 @@ impl From<plans::Description> for Description {
 
 impl From<plans::Plan> for Plan {
     fn from(plan: plans::Plan) -> Self {
-        let field = |field: &plans::Field| Field { kind: field.kind.into(), optional: field.optional, descending: field.descending };
+        let field = |field: &plans::Field| Field {
+            kind: field.kind.into(),
+            optional: field.optional,
+            descending: field.descending,
+        };
         let fold = |fold: &plans::Fold| match fold {
             plans::Fold::Count => Fold::Count,
             plans::Fold::Sum => Fold::Sum,
@@ -120,7 +124,8 @@ impl From<plans::Plan> for Plan {
                 plans::InputFormat::ByteLines => InputFormat::ByteLines,
                 plans::InputFormat::WholeFile => InputFormat::WholeFile,
                 plans::InputFormat::Csv(plans::CsvColumns { named, others }) => {
-                    let named = named.into_iter().map(|column| CsvColumn { name: column.name, numeric: column.numeric });
+                    let named =
+                        named.into_iter().map(|column| CsvColumn { name: column.name, numeric: column.numeric });
                     InputFormat::Csv(CsvColumns { named: named.collect(), others })
                 }
             },
@@ -130,7 +135,9 @@ impl From<plans::Plan> for Plan {
             value: plan.value.iter().map(|value| Field { descending: false, ..field(value) }).collect(),
             combine: match plan.combine {
                 plans::Combine::Nothing => Combine::Nothing,
-                plans::Combine::Folds(folds) => Combine::Folds(folds.iter().map(|folds| folds.iter().map(fold).collect()).collect()),
+                plans::Combine::Folds(folds) => {
+                    Combine::Folds(folds.iter().map(|folds| folds.iter().map(fold).collect()).collect())
+                }
                 plans::Combine::Combiner => Combine::Combiner,
             },
             reduce: match plan.reduce {

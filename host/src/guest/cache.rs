@@ -64,7 +64,11 @@ pub enum Unusable {
 
 impl Cache {
     pub fn open(path: &Path) -> Result<Self, Unusable> {
-        let open = || rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).map(File::from).map_err(io::Error::from);
+        let open = || {
+            rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+                .map(File::from)
+                .map_err(io::Error::from)
+        };
         let dir = open().or_else(|_| DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| open()));
         let dir = dir.map_err(|_| Unusable::Unavailable)?;
         if is_private(&dir).map_err(|_| Unusable::Unavailable)? { Ok(Self { dir }) } else { Err(Unusable::Shared) }
@@ -109,7 +113,9 @@ impl Cache {
                 if self.file(&name, OFlags::RDONLY).is_ok_and(|file| file.try_lock().is_ok()) {
                     _ = unlinkat(&self.dir, &name, AtFlags::empty());
                 }
-            } else if let (true, Ok(stat)) = (name.ends_with(EXTENSION), statat(&self.dir, &name, AtFlags::SYMLINK_NOFOLLOW)) {
+            } else if let (true, Ok(stat)) =
+                (name.ends_with(EXTENSION), statat(&self.dir, &name, AtFlags::SYMLINK_NOFOLLOW))
+            {
                 entries.push((std::cmp::Reverse((stat.st_mtime, stat.st_mtime_nsec)), stat.st_size as u64, name));
             }
         }
@@ -137,7 +143,11 @@ mod tests {
         let Ok(cache) = Cache::open(&dir.path().join("cache")) else { panic!("no cache") };
         for (age, name) in [(3, "a.code"), (2, "b.code"), (1, "c.code")] {
             cache.write(name, &[7; 96], 0).unwrap();
-            cache.file(name, OFlags::RDONLY).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+            cache
+                .file(name, OFlags::RDONLY)
+                .unwrap()
+                .set_modified(SystemTime::now() - Duration::from_secs(age))
+                .unwrap();
         }
         std::fs::write(dir.path().join("cache/d.code.part"), "left by a killed run").unwrap();
         assert_eq!(cache.read("a.code"), Some(vec![7; 96]));

@@ -69,7 +69,8 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
     let mut command = Command::new(helper);
     command.arg(COMPILE_COMMAND).args(arguments.map(|number| number.to_string())).env("RUST_BACKTRACE", "0");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+    let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
         unreachable!("all three are piped");
     };
     let (started, (done, finished)) = (Instant::now(), mpsc::channel());
@@ -79,14 +80,19 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
             _ = stdin.write_all(wasm);
             drop(stdin);
             let (mut code, mut complaint) = (Vec::new(), Vec::new());
-            let read = stdout.take(MAX_CODE_BYTES).read_to_end(&mut code).and_then(|_| stderr.take(4096).read_to_end(&mut complaint));
+            let read = stdout
+                .take(MAX_CODE_BYTES)
+                .read_to_end(&mut code)
+                .and_then(|_| stderr.take(4096).read_to_end(&mut complaint));
             _ = done.send(read.map(|_| (code, complaint)));
         });
         loop {
             let stop = match finished.recv_timeout(Duration::from_millis(20)) {
                 Ok(outcome) => break outcome,
                 Err(RecvTimeoutError::Disconnected) => Error::new(ErrorKind::Internal, "lost the compiler's output"),
-                Err(_) if started.elapsed() > limits.compile_time => Limit::CompileTime.hit(humantime::format_duration(limits.compile_time)),
+                Err(_) if started.elapsed() > limits.compile_time => {
+                    Limit::CompileTime.hit(humantime::format_duration(limits.compile_time))
+                }
                 Err(_) => match monitor.check() {
                     Ok(()) => continue,
                     Err(error) => error,
@@ -100,12 +106,17 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
     monitor.check().map_err(io::Error::other)?;
     Err(io::Error::other(match status.code() {
         Some(0) => return Ok(code),
-        Some(status) if status == INVALID.into() => invalid(complaint),
+        Some(status) if status == i32::from(INVALID) => invalid(complaint),
         // A failed allocation aborts, the kernel kills, and a thread that cannot start panics.
-        _ if status.signal().is_some() || code.len() as u64 == MAX_CODE_BYTES || complaint.windows(6).any(|word| word == b"memory") => {
+        _ if status.signal().is_some()
+            || code.len() as u64 == MAX_CODE_BYTES
+            || complaint.windows(6).any(|word| word == b"memory") =>
+        {
             Limit::CompileMemory.hit(Size(limits.compile_memory))
         }
-        _ => Error::new(ErrorKind::Internal, format!("the compiler failed: {}", printable(complaint.trim_ascii(), 300))),
+        _ => {
+            Error::new(ErrorKind::Internal, format!("the compiler failed: {}", printable(complaint.trim_ascii(), 300)))
+        }
     }))
 }
 
@@ -114,21 +125,32 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
 pub fn serve_compile(arguments: impl IntoIterator<Item = String>) -> u8 {
     let compile = || -> Result<()> {
         let numbers: Vec<u64> = arguments.into_iter().filter_map(|argument| argument.parse().ok()).collect();
-        let [metered, memory_bytes, seconds] = numbers[..] else { return Err(Error::new(ErrorKind::Internal, "wrong arguments")) };
+        let [metered, memory_bytes, seconds] = numbers[..] else {
+            return Err(Error::new(ErrorKind::Internal, "wrong arguments"));
+        };
         let failed = |error: io::Error| Error::new(ErrorKind::Internal, error);
         // The parent keeps the time. The limit on CPU is for a helper whose parent was killed.
         let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
-        for (resource, limit) in [(Resource::Data, memory_bytes), (Resource::Cpu, seconds.saturating_add(2).saturating_mul(cores)), (Resource::Core, 0)] {
+        for (resource, limit) in [
+            (Resource::Data, memory_bytes),
+            (Resource::Cpu, seconds.saturating_add(2).saturating_mul(cores)),
+            (Resource::Core, 0),
+        ] {
             let maximum = getrlimit(resource).maximum;
-            setrlimit(resource, Rlimit { current: Some(limit.min(maximum.unwrap_or(u64::MAX))), maximum }).map_err(|error| failed(error.into()))?;
+            setrlimit(resource, Rlimit { current: Some(limit.min(maximum.unwrap_or(u64::MAX))), maximum })
+                .map_err(|error| failed(error.into()))?;
         }
         #[cfg(target_os = "linux")]
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL)).map_err(|error| failed(error.into()))?;
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))
+            .map_err(|error| failed(error.into()))?;
         let mut wasm = Vec::new();
         io::stdin().read_to_end(&mut wasm).map_err(failed)?;
         let code = engine(metered == 1, Limits::default().guest_stack)?.precompile_component(&wasm);
         let mut stdout = io::stdout().lock();
-        stdout.write_all(&code.map_err(|error| Error::usage(format!("{error:#}")))?).and_then(|()| stdout.flush()).map_err(failed)
+        stdout
+            .write_all(&code.map_err(|error| Error::usage(format!("{error:#}")))?)
+            .and_then(|()| stdout.flush())
+            .map_err(failed)
     };
     compile().map_or_else(
         |error| {

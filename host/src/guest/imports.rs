@@ -109,8 +109,12 @@ fn receive(
 pub fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     type Store<'a> = StoreContextMut<'a, Sandbox>;
     let mut host = linker.instance("mrhost:job/host@0.1.0")?;
-    host.func_wrap("emit", |store: Store<'_>, (block,): (GuestBlock,)| receive(store, &block, |port, rows| port.emit(rows)))?;
-    host.func_wrap("stash", |store: Store<'_>, (block,): (GuestBlock,)| receive(store, &block, |port, rows| port.stash(rows)))?;
+    host.func_wrap("emit", |store: Store<'_>, (block,): (GuestBlock,)| {
+        receive(store, &block, |port, rows| port.emit(rows))
+    })?;
+    host.func_wrap("stash", |store: Store<'_>, (block,): (GuestBlock,)| {
+        receive(store, &block, |port, rows| port.stash(rows))
+    })?;
     host.func_wrap("reject", |store: Store<'_>, (row, reason): (u32, WasmStr)| {
         let reason = reason.to_str(&store)?;
         Ok(PORT.with(|port| port.reject(row as usize, &reason))?)
@@ -121,7 +125,9 @@ pub fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     host.func_wrap("next-groups", |mut store: Store<'_>, (): ()| {
         let groups = PORT.with(|port| {
             let groups = port.next_groups()?;
-            Ok::<_, Error>(groups.map(|groups| (groups.keys.view().size() + groups.values.view().size(), lower_groups::<Vec<u8>>(groups))))
+            Ok::<_, Error>(groups.map(|groups| {
+                (groups.keys.view().size() + groups.values.view().size(), lower_groups::<Vec<u8>>(groups))
+            }))
         })?;
         let (size, groups) = groups.unzip();
         size.into_iter().for_each(|size| store.data_mut().feed(size));

@@ -34,7 +34,8 @@ impl Configured {
     pub fn new(plugin: &Plugin, arguments: &[Argument], environment: &Environment) -> Result<Self> {
         let (made_for, wanted) = (&plugin.code.limits, &environment.monitor.limits);
         if made_for.fuel.is_some() != wanted.fuel.is_some() || made_for.guest_stack != wanted.guest_stack {
-            return Err(Error::usage("the plugin's runtime was made for other limits on fuel or on the stack").at(plugin.name()));
+            return Err(Error::usage("the plugin's runtime was made for other limits on fuel or on the stack")
+                .at(plugin.name()));
         }
         let arguments = plugin.description().resolve(arguments).map_err(|error| error.at(plugin.name()))?;
         let arguments = arguments.into_iter().map(|Argument { name, value }| plans::Argument { name, value }).collect();
@@ -54,8 +55,10 @@ impl Configured {
     fn start(&self, environment: Environment, log: Log) -> Result<(Instance, Plan)> {
         let mut instance = Instance::new(&self.plugin.code, environment, log)?;
         let configure = instance.code.exports.job[1];
-        let (plan,): (Result<plans::Plan, String>,) = instance.call(&configure, (&self.arguments[..],), None, &mut NoPort)?;
-        let plan = Plan::from(plan.map_err(|why| Error::usage(printable_lines(&why, 20, "\n  ")).at(self.plugin.name()))?);
+        let (plan,): (Result<plans::Plan, String>,) =
+            instance.call(&configure, (&self.arguments[..],), None, &mut NoPort)?;
+        let plan =
+            Plan::from(plan.map_err(|why| Error::usage(printable_lines(&why, 20, "\n  ")).at(self.plugin.name()))?);
         plan.check().map_err(|error| error.at(self.plugin.name()))?;
         Ok((instance, plan))
     }
@@ -112,11 +115,21 @@ impl Instance {
         R: ComponentNamedList + Lift,
     {
         self.instance.get_typed_func(&mut self.store, export).map_err(|error| {
-            Error::usage(format!("not a plugin: an export has the wrong type: {}", printable(format!("{error:#}"), 300))).at(&self.code.name)
+            Error::usage(format!(
+                "not a plugin: an export has the wrong type: {}",
+                printable(format!("{error:#}"), 300)
+            ))
+            .at(&self.code.name)
         })
     }
 
-    fn call<P, R>(&mut self, export: &ComponentExportIndex, parameters: P, input_bytes: Option<usize>, port: &mut dyn Port) -> Result<R>
+    fn call<P, R>(
+        &mut self,
+        export: &ComponentExportIndex,
+        parameters: P,
+        input_bytes: Option<usize>,
+        port: &mut dyn Port,
+    ) -> Result<R>
     where
         P: ComponentNamedList + Lower,
         R: ComponentNamedList + Lift,
@@ -126,7 +139,13 @@ impl Instance {
     }
 
     /// Calls a function of a phase, which may return an error.
-    fn work<P>(&mut self, export: Option<ComponentExportIndex>, parameters: P, input_bytes: usize, port: &mut dyn Port) -> Result<()>
+    fn work<P>(
+        &mut self,
+        export: Option<ComponentExportIndex>,
+        parameters: P,
+        input_bytes: usize,
+        port: &mut dyn Port,
+    ) -> Result<()>
     where
         P: ComponentNamedList + Lower,
     {
@@ -139,7 +158,8 @@ impl Instance {
     pub(super) fn describe(&mut self) -> Result<Description> {
         let code = Arc::clone(&self.code);
         let named = |name: &'static str| move |error: Error| error.with_detail(format!("in `{name}`"));
-        self.function::<(&[plans::Argument],), (Result<plans::Plan, String>,)>(&code.exports.job[1]).map_err(named("configure"))?;
+        self.function::<(&[plans::Argument],), (Result<plans::Plan, String>,)>(&code.exports.job[1])
+            .map_err(named("configure"))?;
         if let Some([begin, map, finish]) = &code.exports.mapper {
             self.function::<(Task,), Outcome>(begin).map_err(named("begin"))?;
             self.function::<(HostBlock<&[u8]>, u64), Outcome>(map).map_err(named("map-block"))?;

@@ -44,7 +44,10 @@ impl Lines {
             let used = self.monitor.usage.log.fetch_add(cost, Relaxed);
             if used + cost > limit {
                 if used <= limit {
-                    self.monitor.warn(format!("the plugins' log was cut off at its limit of {}; --max-log changes it", Size(limit)));
+                    self.monitor.warn(format!(
+                        "the plugins' log was cut off at its limit of {}; --max-log changes it",
+                        Size(limit)
+                    ));
                 }
                 return;
             }

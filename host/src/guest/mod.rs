@@ -13,7 +13,7 @@ mod validate;
 mod wasi;
 
 pub use compile::{COMPILE_COMMAND, Compiler, serve_compile};
-pub use imports::{Environment, InputFile, NoPort, Port};
+pub use imports::{Environment, InputFile, Port};
 pub use instance::{Configured, Instance};
 pub use plugin::{Phases, Plugin};
 pub use runtime::{Runtime, RuntimeOptions};

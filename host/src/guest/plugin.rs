@@ -49,8 +49,14 @@ pub struct Plugin {
     description: Arc<Description>,
 }
 
-fn interface<const N: usize>(component: &Component, name: &str, functions: [&str; N]) -> Result<Option<[ComponentExportIndex; N]>> {
-    let Some(interface) = component.get_export_index(None, format!("mrhost:job/{name}@{VERSION}")) else { return Ok(None) };
+fn interface<const N: usize>(
+    component: &Component,
+    name: &str,
+    functions: [&str; N],
+) -> Result<Option<[ComponentExportIndex; N]>> {
+    let Some(interface) = component.get_export_index(None, format!("mrhost:job/{name}@{VERSION}")) else {
+        return Ok(None);
+    };
     let find = |function| {
         let missing = || Error::usage(format!("not a plugin: its `{name}` interface lacks the function `{function}`"));
         component.get_export_index(Some(&interface), function).ok_or_else(missing)
@@ -62,7 +68,10 @@ fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<
     for (import, item) in component.component_type().imports(linker.engine()) {
         let ours = import.starts_with("mrhost:job/");
         if ours && !import.contains("@0.1.") {
-            return Err(Error::usage(format!("it is built for {}, and this host has version {VERSION}", printable(import, 100))));
+            return Err(Error::usage(format!(
+                "it is built for {}, and this host has version {VERSION}",
+                printable(import, 100)
+            )));
         } else if !ours && !wasi::allows(import) && !matches!(item.ty, ComponentItem::Type(_)) {
             return Err(Error::usage(format!("it imports {}, which no job may use", printable(import, 100))));
         }
@@ -74,7 +83,8 @@ fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<
         combiner: interface(component, "combiner", ["combine"])?,
         reducer: interface(component, "reducer", ["reduce"])?,
     };
-    let unlinked = |error| Error::usage(format!("its imports do not fit this host: {}", printable(format!("{error:#}"), 300)));
+    let unlinked =
+        |error| Error::usage(format!("its imports do not fit this host: {}", printable(format!("{error:#}"), 300)));
     Ok((linker.instantiate_pre(component).map_err(unlinked)?, exports))
 }
 
@@ -99,7 +109,8 @@ impl Plugin {
         let (linked, exports) = link(component, linker).map_err(|error| error.at(&name))?;
         let code = Arc::new(Code { name, linked, exports, ticks: Arc::clone(ticks), limits: limits.clone() });
         let environment = Environment::without_inputs(monitor);
-        let description = on_guest_thread(limits, || Instance::new(&code, environment, Log::new(monitor, &code.name))?.describe())?;
+        let description =
+            on_guest_thread(limits, || Instance::new(&code, environment, Log::new(monitor, &code.name))?.describe())?;
         Ok(Self { code, description: Arc::new(description) })
     }
 

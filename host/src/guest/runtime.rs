@@ -82,15 +82,21 @@ impl Runtime {
 
     fn component(&self, wasm: &[u8], monitor: &Monitor) -> Result<Component> {
         if wasm.len() > Self::MAX_PLUGIN_BYTES {
-            return Err(Error::usage(format!("not a plugin: it is larger than {}", Size(Self::MAX_PLUGIN_BYTES as u64))));
+            return Err(Error::usage(format!(
+                "not a plugin: it is larger than {}",
+                Size(Self::MAX_PLUGIN_BYTES as u64)
+            )));
         } else if !wasm.starts_with(COMPONENT_MAGIC) {
             let what = if wasm.starts_with(b"\0asm\x01") { "a core WebAssembly module" } else { "not WebAssembly" };
-            return Err(Error::usage(format!("not a plugin: it is {what}; build a component, for the target wasm32-wasip2")));
+            return Err(Error::usage(format!(
+                "not a plugin: it is {what}; build a component, for the target wasm32-wasip2"
+            )));
         }
         let engine = self.linker.engine();
         let cache = self.options.cache_dir.as_ref().and_then(|dir| match Cache::open(dir) {
             Err(Unusable::Shared) => {
-                monitor.warn(format!("not caching compiled code in {}, since other users can write there", dir.display()));
+                monitor
+                    .warn(format!("not caching compiled code in {}, since other users can write there", dir.display()));
                 None
             }
             opened => Some((opened.ok()?, cache::entry_name(engine, wasm))),
@@ -104,7 +110,8 @@ impl Runtime {
             return Ok(component);
         }
         let code = self.options.compiler.compile(engine, wasm, monitor)?;
-        let component = load(&code).map_err(|error| Error::new(ErrorKind::Internal, format!("cannot load compiled code: {error:#}")))?;
+        let component = load(&code)
+            .map_err(|error| Error::new(ErrorKind::Internal, format!("cannot load compiled code: {error:#}")))?;
         if let Some((cache, name)) = cache {
             _ = cache.write(&name, &code, monitor.limits.keep_free);
         }

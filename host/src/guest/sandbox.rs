@@ -36,7 +36,15 @@ impl Sandbox {
     pub fn store(engine: &Engine, ticks: &Arc<AtomicU64>, environment: Environment, log: Log) -> Store<Self> {
         let handles = environment.monitor.limits.guest_handles as usize;
         let (wasi, ticks) = (Wasi::new(log, handles), Arc::clone(ticks));
-        let sandbox = Self { environment, wasi, ticks, checked_at_tick: 0, progressed: Instant::now(), may_emit: 0, memory_bytes: 0 };
+        let sandbox = Self {
+            environment,
+            wasi,
+            ticks,
+            checked_at_tick: 0,
+            progressed: Instant::now(),
+            may_emit: 0,
+            memory_bytes: 0,
+        };
         let mut store = Store::new(engine, sandbox);
         store.limiter(|sandbox| sandbox);
         store.set_max_component_handles(handles);
@@ -48,7 +56,8 @@ impl Sandbox {
         // Code without loops has no epoch checks, however many costly host calls it makes.
         store.call_hook(|mut store, hook| {
             let sandbox = store.data_mut();
-            if matches!(hook, wasmtime::CallHook::CallingHost) && sandbox.ticks.load(Relaxed) != sandbox.checked_at_tick {
+            if matches!(hook, wasmtime::CallHook::CallingHost) && sandbox.ticks.load(Relaxed) != sandbox.checked_at_tick
+            {
                 sandbox.check_time()?;
             }
             Ok(())
@@ -65,7 +74,11 @@ impl Sandbox {
         let (monitor, stalled) = (&self.environment.monitor, self.progressed.elapsed());
         monitor.check()?;
         monitor.usage.stall_millis.fetch_max(stalled.as_millis() as u64, Relaxed);
-        if stalled > monitor.limits.stall { Err(Limit::Stall.hit(humantime::format_duration(monitor.limits.stall))) } else { Ok(()) }
+        if stalled > monitor.limits.stall {
+            Err(Limit::Stall.hit(humantime::format_duration(monitor.limits.stall)))
+        } else {
+            Ok(())
+        }
     }
 
     /// Notes that the guest is consuming this many bytes of input.
@@ -89,14 +102,22 @@ impl Sandbox {
         if bytes as u64 > limits.call {
             return Err(Limit::Call.hit(Size(limits.call)));
         }
-        let exceeded = || Limit::Output.hit(Size(limits.output.unwrap_or(DEFAULT_EMIT_BYTES))).at("emitting without consuming input");
+        let exceeded = || {
+            Limit::Output.hit(Size(limits.output.unwrap_or(DEFAULT_EMIT_BYTES))).at("emitting without consuming input")
+        };
         self.may_emit = self.may_emit.checked_sub(bytes.max(MIN_EMIT_BYTES) as u64).ok_or_else(exceeded)?;
         Ok(())
     }
 
     /// Adds to one total for all memories and tables. Nothing is ever refunded: wasmtime reports
     /// failures that were never charged.
-    fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit_bytes: u64) -> wasmtime::Result<bool> {
+    fn grow(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+        unit_bytes: u64,
+    ) -> wasmtime::Result<bool> {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
@@ -120,12 +141,22 @@ impl Sandbox {
             Some(Trap::UnreachableCodeReached) => "panicked".into(),
             Some(trap) => format!("crashed: {trap}"),
             None if cause.contains("fuel allocated for hostcalls") => return Limit::Call.hit(Size(call_bytes)),
-            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || cause.contains("store handle limit exceeded") => {
+            None if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+                || cause.contains("store handle limit exceeded") =>
+            {
                 return Limit::GuestHandles.hit(limits.guest_handles);
             }
             None if cause.contains("count too high") => {
-                let counts = format!("a plugin may have {} memories, {} tables and {} modules", self.memories(), self.tables(), self.instances());
-                return Error::new(ErrorKind::Limit(Limit::GuestMemory), format!("hit a fixed limit on guest memory: {counts}"));
+                let counts = format!(
+                    "a plugin may have {} memories, {} tables and {} modules",
+                    self.memories(),
+                    self.tables(),
+                    self.instances()
+                );
+                return Error::new(
+                    ErrorKind::Limit(Limit::GuestMemory),
+                    format!("hit a fixed limit on guest memory: {counts}"),
+                );
             }
             None => match error.downcast_ref::<I32Exit>() {
                 Some(I32Exit(status)) => format!("exited with status {status} in the middle of its work"),
@@ -133,11 +164,12 @@ impl Sandbox {
             },
         };
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        let names = frames.iter().filter_map(|frame| frame.func_name()).map(|name| {
-
-            printable(format!("{:#}", rustc_demangle::demangle(name)), 160)
-        });
-        let own = names.filter(|name| !["core::", "std::", "__rustc", "abort"].iter().any(|runtime| name.starts_with(runtime)));
+        let names = frames
+            .iter()
+            .filter_map(|frame| frame.func_name())
+            .map(|name| printable(format!("{:#}", rustc_demangle::demangle(name)), 160));
+        let own = names
+            .filter(|name| !["core::", "std::", "__rustc", "abort"].iter().any(|runtime| name.starts_with(runtime)));
         own.take(4).fold(Error::new(ErrorKind::Trap, failure), |error, name| error.with_detail(format!("in {name}")))
     }
 }

@@ -10,7 +10,11 @@ use crate::{Error, Result};
 pub fn column<'a>(kind: Kind, rows: usize, cells: &'a [u8], tags: &'a [u8], bytes: &'a [u8]) -> Result<ColumnRef<'a>> {
     let column = ColumnRef::new(kind, cells, tags, bytes);
     if cells.len() != 8 * rows || tags.len() > 2 * rows || !tags.len().is_multiple_of(2) {
-        return Err(Error::protocol(format!("a column of {rows} rows has {} bytes of cells and {} of tags", cells.len(), tags.len())));
+        return Err(Error::protocol(format!(
+            "a column of {rows} rows has {} bytes of cells and {} of tags",
+            cells.len(),
+            tags.len()
+        )));
     }
     let (tags_are_valid, any_wide) = check_tags(&column);
     let complaint = if !tags_are_valid {
@@ -42,11 +46,14 @@ fn spans_ascend(column: &ColumnRef<'_>) -> bool {
     if column.tags.is_empty() {
         // Starts and ends alternate, so they must simply be sorted.
         let bounds = column.cells.as_flattened().as_chunks::<4>().0;
-        let ascend = |sorted, (low, high): (&[u8; 4], &[u8; 4])| sorted & (u32::from_le_bytes(*low) <= u32::from_le_bytes(*high));
+        let ascend = |sorted, (low, high): (&[u8; 4], &[u8; 4])| {
+            sorted & (u32::from_le_bytes(*low) <= u32::from_le_bytes(*high))
+        };
         let within = bounds.last().is_none_or(|end| u32::from_le_bytes(*end) as usize <= column.bytes.len());
         return bounds.iter().zip(bounds.iter().skip(1)).fold(within, ascend);
     }
-    let spans = (0..column.cells.len()).filter(|&row| column.is_span(column.tag(row))).map(|row| column.string(row).range());
+    let spans =
+        (0..column.cells.len()).filter(|&row| column.is_span(column.tag(row))).map(|row| column.string(row).range());
     spans.flat_map(|span| [span.start, span.end]).chain([column.bytes.len()]).is_sorted()
 }
 
@@ -57,7 +64,9 @@ pub fn is_text(column: &ColumnRef<'_>) -> bool {
     if column.bytes.is_ascii() {
         true
     } else if simdutf8::basic::from_utf8(column.bytes).is_ok() {
-        strings.fold(true, |valid, string| valid & starts_a_character(string.range().start) & starts_a_character(string.range().end))
+        strings.fold(true, |valid, string| {
+            valid & starts_a_character(string.range().start) & starts_a_character(string.range().end)
+        })
     } else {
         strings.all(|string| str::from_utf8(&string).is_ok())
     }
@@ -65,12 +74,19 @@ pub fn is_text(column: &ColumnRef<'_>) -> bool {
 
 /// Checks that a block has the fields that a plan declared.
 pub fn expect_fields(block: &BlockRef<'_>, fields: &[Field]) -> Result<()> {
-    let has_null = |column: &ColumnRef<'_>| column.tags.iter().fold(false, |found, tag| found | (*tag == NULL.to_le_bytes()));
-    let fits = |(column, field): (&ColumnRef<'_>, &Field)| column.kind == field.kind && (field.optional || !has_null(column));
+    let has_null =
+        |column: &ColumnRef<'_>| column.tags.iter().fold(false, |found, tag| found | (*tag == NULL.to_le_bytes()));
+    let fits =
+        |(column, field): (&ColumnRef<'_>, &Field)| column.kind == field.kind && (field.optional || !has_null(column));
     if block.columns.len() == fields.len() && block.columns.iter().zip(fields).all(fits) {
         return Ok(());
     }
-    let found = block.columns.iter().take(32).map(|column| Field { optional: has_null(column), ..Field::new(column.kind) });
+    let found =
+        block.columns.iter().take(32).map(|column| Field { optional: has_null(column), ..Field::new(column.kind) });
     let found: Vec<_> = found.collect();
-    Err(Error::protocol(format!("it emitted {} where its plan says {}", Fields(&found), Fields(&fields[..fields.len().min(32)]))))
+    Err(Error::protocol(format!(
+        "it emitted {} where its plan says {}",
+        Fields(&found),
+        Fields(&fields[..fields.len().min(32)])
+    )))
 }

@@ -16,7 +16,8 @@ use super::sandbox::Sandbox;
 
 /// The packages that a plugin may import. Language runtimes import files and sockets whether they
 /// use them or not; there is no directory to open, and every address is denied.
-const ALLOWED: [&str; 6] = ["wasi:io/", "wasi:cli/", "wasi:clocks/", "wasi:random/", "wasi:filesystem/", "wasi:sockets/"];
+const ALLOWED: [&str; 6] =
+    ["wasi:io/", "wasi:cli/", "wasi:clocks/", "wasi:random/", "wasi:filesystem/", "wasi:sockets/"];
 
 pub fn allows(import: &str) -> bool {
     ALLOWED.iter().any(|package| import.starts_with(package)) && import.contains("@0.2.")

@@ -19,7 +19,10 @@ impl Fault {
 
     pub(super) fn not_text(at: usize, transcoded: Option<&'static Encoding>) -> Self {
         let encoding = transcoded.map_or("UTF-8", Encoding::name);
-        Self::bad_record(at, format!("not valid {encoding}; name the file's encoding with --encoding, such as gbk or latin1"))
+        Self::bad_record(
+            at,
+            format!("not valid {encoding}; name the file's encoding with --encoding, such as gbk or latin1"),
+        )
     }
 
     pub(super) fn too_long(at: usize, max_record: usize) -> Self {

@@ -55,7 +55,8 @@ fn decompress(mut source: Source, name: &str) -> io::Result<(Vec<u8>, Source, bo
 
 /// Text may start with the three letters of bzip2's mark, but not with the mark of a block after them.
 fn is_bzip2(head: &[u8], name: &str) -> bool {
-    infer::archive::is_bz2(head) && (name.ends_with(".bz2") || matches!(head.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90")))
+    infer::archive::is_bz2(head)
+        && (name.ends_with(".bz2") || matches!(head.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90")))
 }
 
 /// What the data is, if it is a container that would give nonsense as lines.
@@ -90,7 +91,8 @@ pub fn decode(source: Source, name: &str, encoding: Option<&'static Encoding>) -
     if encoding == UTF_8 {
         return Ok(Decoded { source, stored_from: (!compressed).then_some(mark as u64), transcoded: None });
     }
-    let (encoded, decoder) = (BufReader::with_capacity(BUFFER_BYTES, source), encoding.new_decoder_without_bom_handling());
+    let (encoded, decoder) =
+        (BufReader::with_capacity(BUFFER_BYTES, source), encoding.new_decoder_without_bom_handling());
     // The decoder needs room for a whole character, which a small read would not give it.
     let source = Box::new(BufReader::with_capacity(64, Transcoder { encoded, decoder: Some(decoder) }));
     Ok(Decoded { source, stored_from: None, transcoded: Some(encoding) })

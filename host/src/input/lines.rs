@@ -40,7 +40,10 @@ fn find_lines(text: &[u8], index: &mut LineIndex) {
     if index.cells.len() < ends.len() {
         index.cells.resize(ends.len(), [0; 8]);
     }
-    let (Some((first, cells)), Some((first_end, later_ends))) = (index.cells.split_first_mut(), ends.split_first()) else { return };
+    let (Some((first, cells)), Some((first_end, later_ends))) = (index.cells.split_first_mut(), ends.split_first())
+    else {
+        return;
+    };
     *first = span(0..*first_end as usize);
     let lines = cells.iter_mut().zip(ends.iter().zip(later_ends));
     if has_returns {

@@ -54,7 +54,7 @@ fn is_pattern(name: &OsStr) -> bool {
 }
 
 /// What lies under `root`, in name order, without hidden names.
-fn walk(root: &Path, max_depth: usize) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
+fn walk(root: &Path, max_depth: usize) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> + use<> {
     let shown = |entry: &DirEntry| !matches!(entry.file_name().as_bytes(), [b'_' | b'.', ..]);
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().min_depth(1).max_depth(max_depth);
     // A hidden link that leads nowhere, such as an editor's lock, fails before any filter sees it.
@@ -72,8 +72,8 @@ fn walk_error(error: walkdir::Error) -> Error {
 
 fn directory(root: &Path) -> Result<Vec<Input>> {
     let files = walk(root, usize::MAX).filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()));
-    let input = |entry: DirEntry| Ok(file::at_path(entry.path(), &entry.metadata()?));
-    files.map(|entry| entry.and_then(input).map_err(walk_error)).collect()
+    let input = |path: &Path| Ok(file::at_path(path, &path.metadata().map_err(|error| unreadable(path, error))?));
+    files.map(|entry| input(entry.map_err(walk_error)?.path())).collect()
 }
 
 fn glob(pattern: &Path) -> Result<Vec<Input>> {
@@ -81,7 +81,8 @@ fn glob(pattern: &Path) -> Result<Vec<Input>> {
     let below: PathBuf = pattern.iter().skip(root.iter().count()).collect();
     let text = below.to_str().ok_or_else(|| unreadable(pattern, "a glob must be UTF-8"))?;
     let matcher = GlobBuilder::new(text).literal_separator(true).empty_alternates(true).build();
-    let matcher = matcher.map_err(|error| unreadable(pattern, format!("no such file, and as a glob: {}", error.kind())))?;
+    let matcher =
+        matcher.map_err(|error| unreadable(pattern, format!("no such file, and as a glob: {}", error.kind())))?;
     let matcher = matcher.compile_matcher();
     let depth = if text.contains("**") { usize::MAX } else { below.iter().count() };
     let start = if root.as_os_str().is_empty() { ".".as_ref() } else { root.as_path() };

@@ -73,12 +73,22 @@ impl Opened {
     pub fn new(input: &Input, rules: &Rules<'_>) -> Result<Self> {
         let source = match &input.data {
             Data::Stored(stored) => stored.open(0),
-            Data::Stream(open) => open.lock().take().unwrap_or_else(|| Box::new(|| Err(io::Error::other("a stream is read only once"))))(),
+            Data::Stream(open) => {
+                open.lock().take().unwrap_or_else(|| Box::new(|| Err(io::Error::other("a stream is read only once"))))()
+            }
         };
         let bytes_read = Arc::<AtomicU64>::default();
-        let source = Box::new(Watched { source: source.map_err(unreadable)?, monitor: Arc::clone(rules.monitor), bytes_read: Arc::clone(&bytes_read) });
+        let source = Box::new(Watched {
+            source: source.map_err(unreadable)?,
+            monitor: Arc::clone(rules.monitor),
+            bytes_read: Arc::clone(&bytes_read),
+        });
         let encoding = (*rules.format != InputFormat::WholeFile).then(|| rules.reading.encoding.unwrap_or(UTF_8));
-        let decoded = if input.exact { Decoded::as_stored(source) } else { decode(source, &input.name, encoding).map_err(unreadable)? };
+        let decoded = if input.exact {
+            Decoded::as_stored(source)
+        } else {
+            decode(source, &input.name, encoding).map_err(unreadable)?
+        };
         let mut reader = Reader::new(Some(decoded.source), 0, rules.reading.max_record as usize);
         let header = match rules.format {
             InputFormat::Csv(columns) => csv::read_header(&mut reader, columns, rules.reading, input.exact)?,
@@ -94,7 +104,15 @@ impl Opened {
         };
         let (quotes, quotes_passed) = Default::default();
         let csv::Header { layout, lines: header_lines, title_rows } = header;
-        let shared = Shared { layout, transcoded: decoded.transcoded, header_lines, title_rows, bytes_read, quotes, quotes_passed };
+        let shared = Shared {
+            layout,
+            transcoded: decoded.transcoded,
+            header_lines,
+            title_rows,
+            bytes_read,
+            quotes,
+            quotes_passed,
+        };
         Ok(Self { shared: Arc::new(shared), rest, next_task: 0 })
     }
 
@@ -107,7 +125,8 @@ impl Opened {
         let Self { shared, rest, next_task } = self;
         let (extent, rest) = match rest {
             Rest::Ranges(range, mark) => {
-                let size = if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size };
+                let size =
+                    if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size };
                 let end = range.end.min(range.start.saturating_add(size));
                 (Extent::Range(range.start..end, mark), (end < range.end).then_some(Rest::Ranges(end..range.end, mark)))
             }
@@ -115,15 +134,21 @@ impl Opened {
             Rest::Stream(mut reader) => {
                 let mut inside = false;
                 let ends_record = |lines: &[u8], from: usize| {
-                    inside = shared.layout.as_ref().is_some_and(|layout| csv::ends_inside_quotes(&lines[from..], layout.separator, inside));
+                    inside = shared
+                        .layout
+                        .as_ref()
+                        .is_some_and(|layout| csv::ends_inside_quotes(&lines[from..], layout.separator, inside));
                     !inside
                 };
-                let len = reader.records(rules.split_size.min(MAX_HELD_BYTES) as usize, reader.max_line, ends_record).map_err(unreadable)?;
+                let len = reader
+                    .records(rules.split_size.min(MAX_HELD_BYTES) as usize, reader.max_line, ends_record)
+                    .map_err(unreadable)?;
                 let front = reader.split_off(len);
                 (Extent::All(front), (!reader.is_finished() && !inside).then_some(Rest::Stream(reader)))
             }
         };
-        let split = Split::new(Place { file, task: next_task }, rest.is_none(), input, Arc::clone(&shared), extent, rules);
+        let split =
+            Split::new(Place { file, task: next_task }, rest.is_none(), input, Arc::clone(&shared), extent, rules);
         Ok((split, rest.map(|rest| Self { shared, rest, next_task: next_task + 1 })))
     }
 }

@@ -105,7 +105,12 @@ impl Reader {
 
     /// Like [`lines`](Self::lines), but goes on a line at a time until `ends_record` says so, or
     /// `max_more` bytes have been added. That is given all the lines, and where the new ones start.
-    pub fn records(&mut self, at_least: usize, max_more: usize, mut ends_record: impl FnMut(&[u8], usize) -> bool) -> io::Result<usize> {
+    pub fn records(
+        &mut self,
+        at_least: usize,
+        max_more: usize,
+        mut ends_record: impl FnMut(&[u8], usize) -> bool,
+    ) -> io::Result<usize> {
         let (mut seen, mut len) = (0, self.lines(at_least)?);
         let max_len = len.saturating_add(max_more);
         while len > seen && !ends_record(&self.bytes()[..len], seen) && len <= max_len {
@@ -119,7 +124,8 @@ impl Reader {
         let mut front = Self::new(None, self.offset, self.max_line);
         let rest = self.end - self.start - len;
         // Whichever side is shorter is copied.
-        let (copied, to) = if len <= rest { (self.start..self.start + len, len) } else { (self.start + len..self.end, rest) };
+        let (copied, to) =
+            if len <= rest { (self.start..self.start + len, len) } else { (self.start + len..self.end, rest) };
         front.buffer.resize(front.buffer.len().max(to), 0);
         front.buffer[..to].copy_from_slice(&self.buffer[copied]);
         if len <= rest {

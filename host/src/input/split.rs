@@ -54,7 +54,14 @@ pub struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    pub(super) fn new(place: Place, last: bool, input: &'a Input, shared: Arc<Shared>, extent: Extent, rules: &'a Rules<'a>) -> Self {
+    pub(super) fn new(
+        place: Place,
+        last: bool,
+        input: &'a Input,
+        shared: Arc<Shared>,
+        extent: Extent,
+        rules: &'a Rules<'a>,
+    ) -> Self {
         let (end, range, reader) = match extent {
             Extent::Range(range, mark) => (range.end, Some((range, mark)), Reader::empty()),
             Extent::All(reader) => (u64::MAX, None, reader),
@@ -70,7 +77,8 @@ impl<'a> Split<'a> {
             self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
             // The line that holds the byte before the range is an earlier task's.
             let from = range.start - u64::from(!first);
-            self.reader = Reader::new(Some(stored.open(mark + from).map_err(unreadable)?), from, (range.end - from) as usize);
+            self.reader =
+                Reader::new(Some(stored.open(mark + from).map_err(unreadable)?), from, (range.end - from) as usize);
             if !first {
                 let len = self.reader.lines(1).map_err(unreadable)?;
                 self.reader.consume(len);
@@ -106,7 +114,10 @@ impl<'a> Split<'a> {
         *quotes = (self.place.task + 1, if inside { scan(true) } else { guess });
         drop(quotes);
         self.shared.quotes_passed.notify_all();
-        while inside && self.bytes_left() > 0 && let len @ 1.. = self.reader.lines(1).map_err(unreadable)? {
+        while inside
+            && self.bytes_left() > 0
+            && let len @ 1.. = self.reader.lines(1).map_err(unreadable)?
+        {
             inside = csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, true);
             self.reader.consume(len);
         }
@@ -117,11 +128,14 @@ impl<'a> Split<'a> {
     pub fn next_batch<'s>(&'s mut self, scratch: &'s mut Scratch) -> Result<Option<Batch<'s>>> {
         self.reader.consume(std::mem::take(&mut self.lent));
         let (Rules { format, counters, monitor, .. }, max_record) = (self.rules, self.reader.max_line);
-        let (at_least, offset, transcoded) = (self.bytes_left().min(BLOCK_BYTES) as usize, self.reader.offset(), self.shared.transcoded);
+        let (at_least, offset, transcoded) =
+            (self.bytes_left().min(BLOCK_BYTES) as usize, self.reader.offset(), self.shared.transcoded);
         let read = match (format, &self.shared.layout) {
             _ if at_least == 0 => Ok(0),
             (InputFormat::WholeFile, _) => self.reader.fill(max_record + 1).map(|()| self.reader.bytes().len()),
-            (_, Some(layout)) => self.reader.records(at_least, max_record, |text, from| scratch.csv.tokens.extend(text, from, layout.separator)),
+            (_, Some(layout)) => self
+                .reader
+                .records(at_least, max_record, |text, from| scratch.csv.tokens.extend(text, from, layout.separator)),
             _ => self.reader.lines(at_least),
         };
         self.lent = read.map_err(unreadable)?;
@@ -131,7 +145,9 @@ impl<'a> Split<'a> {
         let (text, mut faults, index) = (&self.reader.bytes()[..self.lent], Vec::new(), &mut scratch.lines);
         let lines = match (format, &self.shared.layout) {
             _ if text.is_empty() => return Ok(None),
-            (_, Some(layout)) => return Ok(Some(scratch.csv.parse(text, offset, &Source { layout, transcoded, max_record, counters }))),
+            (_, Some(layout)) => {
+                return Ok(Some(scratch.csv.parse(text, offset, &Source { layout, transcoded, max_record, counters })));
+            }
             (InputFormat::WholeFile, _) => index.whole(text),
             _ => index.index(text),
         };
@@ -141,6 +157,12 @@ impl<'a> Split<'a> {
             index.check_text(text, transcoded, &mut faults);
         }
         let column = index.column(kind, text);
-        Ok(Some(Batch { text, offset, lines, records: BlockRef { rows: column.cells.len(), columns: vec![column] }, faults }))
+        Ok(Some(Batch {
+            text,
+            offset,
+            lines,
+            records: BlockRef { rows: column.cells.len(), columns: vec![column] },
+            faults,
+        }))
     }
 }

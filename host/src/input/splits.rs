@@ -24,9 +24,21 @@ pub struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(plan: &'a Plan, reading: &'a Reading, split_size: u64, counters: &'a Counters, monitor: &'a Arc<Monitor>) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        reading: &'a Reading,
+        split_size: u64,
+        counters: &'a Counters,
+        monitor: &'a Arc<Monitor>,
+    ) -> Self {
         let splittable = plan.splittable && plan.input != InputFormat::WholeFile;
-        Self { format: &plan.input, reading, split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX }, counters, monitor }
+        Self {
+            format: &plan.input,
+            reading,
+            split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX },
+            counters,
+            monitor,
+        }
     }
 
     /// The size of a task when the user names none: enough tasks for many cores, and none so small
@@ -66,7 +78,11 @@ impl<'a> Splits<'a> {
     pub fn other_columns(&self, named: usize) -> Result<Vec<Option<Vec<String>>>> {
         let read = |(file, input): (usize, &Input)| {
             let opened = Opened::new(input, self.rules).map_err(|error| error.at(printable(&input.name, 500)))?;
-            let names = opened.shared.layout.as_ref().map(|layout| layout.wanted[named..].iter().map(|wanted| wanted.name.clone()).collect());
+            let names = opened
+                .shared
+                .layout
+                .as_ref()
+                .map(|layout| layout.wanted[named..].iter().map(|wanted| wanted.name.clone()).collect());
             if input.size().is_none() {
                 self.opened_early.lock().insert(file as u32, opened);
             }

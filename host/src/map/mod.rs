@@ -87,7 +87,9 @@ pub struct MapPhase<'a> {
 impl MapPhase<'_> {
     pub fn into_shuffle(self, shuffle: &Shuffle<'_>) -> Result<()> {
         let stage = self.stage;
-        self.run(|| ToShuffle(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value)))
+        self.run(|| {
+            ToShuffle(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value))
+        })
     }
 
     pub fn into_output(self, rows: &Rows<'_>) -> Result<()> {
@@ -109,8 +111,10 @@ impl MapPhase<'_> {
             let mut account = Account::default();
             let (place, last, outcome) = match split {
                 Ok(mut split) => {
-                    let mapped = target.begin_task(&split).and_then(|()| mapper.run(&mut split, &mut target, &mut account));
-                    let ended = mapped.and_then(|whole| if whole { target.end_task(&split).map(|()| true) } else { Ok(false) });
+                    let mapped =
+                        target.begin_task(&split).and_then(|()| mapper.run(&mut split, &mut target, &mut account));
+                    let ended =
+                        mapped.and_then(|whole| if whole { target.end_task(&split).map(|()| true) } else { Ok(false) });
                     (split.place, split.last, ended)
                 }
                 Err((place, error)) => (place, true, Err(error)),

@@ -32,7 +32,8 @@ impl Port for MapPort<'_> {
 
     fn reject(&mut self, row: usize, reason: &str) -> Result<()> {
         let batch = self.batch.filter(|batch| (self.next_row..batch.records.rows).contains(&row));
-        let batch = batch.ok_or_else(|| Error::protocol("it rejected a row out of order, or one that it was not given"))?;
+        let batch =
+            batch.ok_or_else(|| Error::protocol("it rejected a row out of order, or one that it was not given"))?;
         self.faults.push(Fault::bad_record(batch.start_of(row), printable(reason, 300)));
         self.next_row = row + 1;
         Ok(())
@@ -85,7 +86,8 @@ impl<'a> Mapper<'a> {
                 Some(instance) => instance,
                 None if batch.is_none() && place != Place::default() => return Ok(true),
                 None => {
-                    let mut instance = self.instance.take().map_or_else(|| stage.mapper.instantiate().map(|made| made.0), Ok)?;
+                    let mut instance =
+                        self.instance.take().map_or_else(|| stage.mapper.instantiate().map(|made| made.0), Ok)?;
                     counters.add(Counter::MapTasks, 1);
                     call(None, &mut |port| instance.begin(place.file, place.task, stage.schema.parts, port)).0?;
                     begun.insert(instance)

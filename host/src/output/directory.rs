@@ -41,7 +41,9 @@ impl Target {
             return Err("it exists; --overwrite replaces an earlier job's output".into());
         }
         for entry in fs::read_dir(&self.path).map_err(|error| error.to_string())? {
-            let (name, metadata) = entry.and_then(|entry| Ok((entry.file_name(), entry.metadata()?))).map_err(|error| error.to_string())?;
+            let (name, metadata) = entry
+                .and_then(|entry| Ok((entry.file_name(), entry.metadata()?)))
+                .map_err(|error| error.to_string())?;
             let shown = printable(name.as_encoded_bytes(), 200);
             if !metadata.is_file() || !is_job_output(&name) {
                 return Err(format!("--overwrite replaces only a job's output, and it holds {shown}"));
@@ -77,15 +79,28 @@ pub struct Directory {
 }
 
 impl Directory {
-    pub fn new(path: &Path, overwrite: bool, part_name: Box<dyn Fn(u32) -> String + Send>, inputs: &[Input], keep_free: u64) -> Result<Self> {
+    pub fn new(
+        path: &Path,
+        overwrite: bool,
+        part_name: Box<dyn Fn(u32) -> String + Send>,
+        inputs: &[Input],
+        keep_free: u64,
+    ) -> Result<Self> {
         let (name, path) = (printable(path.as_os_str().as_encoded_bytes(), 500), local_path(path.as_os_str())?);
         let resolved = path.canonicalize().or_else(|_| Ok(std::path::absolute(path)?.components().collect()));
         let path = resolved.map_err(|error| Error::io(ErrorKind::Usage, format_args!("cannot write {name}"), error))?;
-        let target = Target { name, path, overwrite, inputs: inputs.iter().filter_map(|input| input.identity).collect() };
+        let target =
+            Target { name, path, overwrite, inputs: inputs.iter().filter_map(|input| input.identity).collect() };
         let old = target.check().map_err(|why| target.error(ErrorKind::Usage, io::Error::other(why)))?;
         // What replaces a private directory is private from the start.
         let staging = Staging::new(target.parent(), if old.is_some() { 0o700 } else { 0o777 });
-        Ok(Self { staging: staging.map_err(|error| target.error(ErrorKind::Usage, error))?, target, part_name, part: None, keep_free })
+        Ok(Self {
+            staging: staging.map_err(|error| target.error(ErrorKind::Usage, error))?,
+            target,
+            part_name,
+            part: None,
+            keep_free,
+        })
     }
 
     fn sync_part(&mut self) -> io::Result<()> {
@@ -104,7 +119,12 @@ impl Directory {
         part.len += bytes.len() as u64;
         if part.len - part.written_back >= WRITEBACK_BYTES {
             // On dirty pages this only starts their writing.
-            _ = rustix::fs::fadvise(&part.file, part.written_back, NonZero::new(part.len - part.written_back), Advice::DontNeed);
+            _ = rustix::fs::fadvise(
+                &part.file,
+                part.written_back,
+                NonZero::new(part.len - part.written_back),
+                Advice::DontNeed,
+            );
             part.written_back = part.len;
         }
         Ok(())
@@ -146,7 +166,9 @@ fn replace(new: &Path, old: &Path) -> io::Result<()> {
 
 impl Sink for Directory {
     fn begin_part(&mut self, part: u32) -> Result<bool> {
-        self.create(&(self.part_name)(part)).map(|()| true).map_err(|error| self.target.error(ErrorKind::Storage, error))
+        self.create(&(self.part_name)(part))
+            .map(|()| true)
+            .map_err(|error| self.target.error(ErrorKind::Storage, error))
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {

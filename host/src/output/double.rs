@@ -21,13 +21,23 @@ fn write_scientific(value: f64, out: &mut Vec<u8>) {
     let digits = || mantissa.bytes().filter(u8::is_ascii_digit);
     let zeros = digits().take_while(|&digit| digit == b'0').count();
     let len = digits().count() - zeros - digits().rev().take_while(|&digit| digit == b'0').count();
-    let exponent = exponent.parse::<isize>().unwrap_or(0) + mantissa.find('.').unwrap_or(mantissa.len()) as isize - 1 - zeros as isize;
+    let exponent = exponent.parse::<isize>().unwrap_or(0) + mantissa.find('.').unwrap_or(mantissa.len()) as isize
+        - 1
+        - zeros as isize;
     if len == 1 && value.is_subnormal() {
         // Two digits are always shown, and here the second can bring it nearer.
         return out.extend_from_slice(format!("{value:.1E}").as_bytes());
     }
     let mut digits = digits().skip(zeros).take(len);
-    out.extend((value < 0.0).then_some(b'-').into_iter().chain(digits.next()).chain([b'.']).chain(digits).chain((len == 1).then_some(b'0')));
+    out.extend(
+        (value < 0.0)
+            .then_some(b'-')
+            .into_iter()
+            .chain(digits.next())
+            .chain([b'.'])
+            .chain(digits)
+            .chain((len == 1).then_some(b'0')),
+    );
     out.push(b'E');
     out.extend_from_slice(itoa::Buffer::new().format(exponent).as_bytes());
 }

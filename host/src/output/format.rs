@@ -91,9 +91,12 @@ impl Formatter {
         let first = self.separator[0];
         match self.quoting {
             Quoting::None => true,
-            _ if !column.kind.is_string() => !self.separator.iter().any(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte)),
+            _ if !column.kind.is_string() => {
+                !self.separator.iter().any(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte))
+            }
             Quoting::Backslashes => {
-                memchr::memchr3(b'\t', b'\n', b'\r', column.bytes).is_none() && (first == b'\t' || memchr::memchr(first, column.bytes).is_none())
+                memchr::memchr3(b'\t', b'\n', b'\r', column.bytes).is_none()
+                    && (first == b'\t' || memchr::memchr(first, column.bytes).is_none())
             }
             _ => false,
         }
@@ -148,13 +151,17 @@ impl Prepared<'_> {
     /// Appends rows until they run out or `out` holds `enough` bytes.
     pub fn write(&self, rows: &mut Range<usize>, enough: usize, out: &mut Vec<u8>) {
         let Formatter { quoting, line_end, named, .. } = *self.formatter;
-        while out.len() < enough && let Some(row) = rows.next() {
+        while out.len() < enough
+            && let Some(row) = rows.next()
+        {
             let start = out.len();
             for &Field { ref before, column, plain } in &self.fields {
                 append(before, out);
                 if column.tag(row) == NULL {
                     append(if quoting == Quoting::Json { b"null" } else { b"" }, out);
-                } else if plain && !(quoting == Quoting::Json && column.kind == Kind::Float && !column.float(row).is_finite()) {
+                } else if plain
+                    && !(quoting == Quoting::Json && column.kind == Kind::Float && !column.float(row).is_finite())
+                {
                     write_plain(column, row, out);
                 } else if column.kind.is_string() {
                     self.formatter.write_string(column.string(row), out);
@@ -191,7 +198,8 @@ fn write_escaped(mut text: Bytes<'_>, separator: &[u8], out: &mut Vec<u8>) {
 
 fn write_csv(mut text: Bytes<'_>, separator: u8, guard_formulas: bool, out: &mut Vec<u8>) {
     let quoted = text.position([b'"', b'\n', b'\r', separator]).is_some();
-    let starts_a_formula = matches!(text.first(), Some(b'\t' | b'\r')) || matches!(text.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]);
+    let starts_a_formula = matches!(text.first(), Some(b'\t' | b'\r'))
+        || matches!(text.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]);
     let formula = guard_formulas && starts_a_formula && Decimal::parse(text, b'.').is_err();
     out.extend(quoted.then_some(b'"').into_iter().chain(formula.then_some(b'\'')));
     while quoted && let Some(at) = text.position(b'"') {

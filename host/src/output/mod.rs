@@ -74,9 +74,15 @@ pub struct Form {
 impl Form {
     pub(crate) fn check(&self, output: &Output<'_>) -> Result<()> {
         Err(Error::usage(match (self.format, self.separator.as_deref()) {
-            _ if self.compression.is_some() && matches!(output, Output::Terminal(_)) => "compressed output cannot go to a terminal; use -o, or redirect it",
-            (_, Some(separator)) if separator.is_empty() || separator.contains(['\n', '\r']) => "--separator must be some text without a line end",
-            (Format::Csv, Some(separator)) if separator.len() > 1 || separator == "\"" => "the --separator of csv is one ASCII character other than a quote",
+            _ if self.compression.is_some() && matches!(output, Output::Terminal(_)) => {
+                "compressed output cannot go to a terminal; use -o, or redirect it"
+            }
+            (_, Some(separator)) if separator.is_empty() || separator.contains(['\n', '\r']) => {
+                "--separator must be some text without a line end"
+            }
+            (Format::Csv, Some(separator)) if separator.len() > 1 || separator == "\"" => {
+                "the --separator of csv is one ASCII character other than a quote"
+            }
             (Format::Jsonl, Some(_)) => "jsonl has no --separator",
             _ => return Ok(()),
         }))

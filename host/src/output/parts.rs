@@ -48,7 +48,13 @@ impl Parts<'_> {
                 let header = self.formatter.header();
                 // A file of no bytes is not valid compressed data.
                 let needs_member = !header.is_empty() || self.begun < part || bytes.is_empty();
-                self.put(&self.compression.filter(|_| needs_member).map(|codec| codec.member(&header)).unwrap_or(Ok(header))?)?;
+                self.put(
+                    &self
+                        .compression
+                        .filter(|_| needs_member)
+                        .map(|codec| codec.member(&header))
+                        .unwrap_or(Ok(header))?,
+                )?;
             }
             self.begun += 1;
         }

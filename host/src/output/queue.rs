@@ -46,7 +46,13 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(parts: Parts<'a>, max_weight: usize, monitor: &'a Monitor) -> Self {
-        let state = State { turn: Place::default(), waiting: BTreeMap::new(), weight: 0, parts: Some(parts), spare: Vec::new() };
+        let state = State {
+            turn: Place::default(),
+            waiting: BTreeMap::new(),
+            weight: 0,
+            parts: Some(parts),
+            spare: Vec::new(),
+        };
         Self { state: Mutex::new(state), changed: Condvar::new(), max_weight, monitor }
     }
 

@@ -25,7 +25,14 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     /// Up to `max_waiting` bytes may wait for earlier ones to be written.
-    pub fn new(sink: &'a mut dyn Sink, formatter: &'a Formatter, compression: Option<Compression>, max_waiting: usize, counters: &'a Counters, monitor: &'a Monitor) -> Self {
+    pub fn new(
+        sink: &'a mut dyn Sink,
+        formatter: &'a Formatter,
+        compression: Option<Compression>,
+        max_waiting: usize,
+        counters: &'a Counters,
+        monitor: &'a Monitor,
+    ) -> Self {
         // Each stage of a chain may write as much as the limit allows.
         monitor.usage.output.store(0, Relaxed);
         let parts = Parts { sink, formatter, compression, counters, begun: 0 };

@@ -25,7 +25,13 @@ pub trait Sink: Send {
 }
 
 /// Refuses an output that may not be written, or prepares it.
-pub fn open<'a>(output: Output<'a>, map_only: bool, compression: Option<Compression>, inputs: &[Input], limits: &Limits) -> Result<Box<dyn Sink + 'a>> {
+pub fn open<'a>(
+    output: Output<'a>,
+    map_only: bool,
+    compression: Option<Compression>,
+    inputs: &[Input],
+    limits: &Limits,
+) -> Result<Box<dyn Sink + 'a>> {
     Ok(match output {
         Output::Stream(stream) => Box::new(Stream { stream, terminal: false }),
         Output::Terminal(stream) => Box::new(Stream { stream, terminal: true }),
@@ -53,7 +59,11 @@ fn for_terminal(rows: &[u8]) -> String {
     let mut shown = String::new();
     for chunk in rows.utf8_chunks() {
         for c in chunk.valid().replace("\r\n", "\n").chars() {
-            if is_unprintable(c) && !matches!(c, '\t' | '\n') { shown.extend(c.escape_default()) } else { shown.push(c) }
+            if is_unprintable(c) && !matches!(c, '\t' | '\n') {
+                shown.extend(c.escape_default())
+            } else {
+                shown.push(c)
+            }
         }
         shown += &chunk.invalid().escape_ascii().to_string();
     }
@@ -62,7 +72,11 @@ fn for_terminal(rows: &[u8]) -> String {
 
 impl Sink for Stream<'_> {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = if self.terminal { self.stream.write_all(for_terminal(bytes).as_bytes()) } else { self.stream.write_all(bytes) };
+        let written = if self.terminal {
+            self.stream.write_all(for_terminal(bytes).as_bytes())
+        } else {
+            self.stream.write_all(bytes)
+        };
         written.map_err(Error::output)
     }
 

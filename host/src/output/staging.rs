@@ -14,9 +14,11 @@ const PREFIX: &str = ".mrhost-staging-";
 pub fn is_job_output(name: &OsStr) -> bool {
     let Some(name) = name.to_str() else { return false };
     let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
-    let stem = [".gz", ".zst", ".bz2", ".deflate"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
+    let stem =
+        [".gz", ".zst", ".bz2", ".deflate"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
     let number = ["part-r-", "part-m-", "part-"].iter().find_map(|prefix| stem.strip_prefix(prefix));
-    name == "_SUCCESS" || number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
+    name == "_SUCCESS"
+        || number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn open_directory(path: &Path) -> io::Result<File> {
@@ -37,7 +39,10 @@ pub fn remove_output(path: &Path) -> io::Result<()> {
 
 /// Removes what killed runs left in `parent`. A living run holds a lock on its own.
 fn sweep(parent: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(parent)?.flatten().filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())) {
+    for entry in fs::read_dir(parent)?
+        .flatten()
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+    {
         if let Ok(directory) = open_directory(&entry.path())
             && directory.try_lock().is_ok()
         {
@@ -70,7 +75,11 @@ impl Staging {
         fs::create_dir_all(parent)?;
         _ = sweep(parent);
         loop {
-            let path = tempfile::Builder::new().prefix(PREFIX).permissions(fs::Permissions::from_mode(mode)).tempdir_in(parent)?.keep();
+            let path = tempfile::Builder::new()
+                .prefix(PREFIX)
+                .permissions(fs::Permissions::from_mode(mode))
+                .tempdir_in(parent)?
+                .keep();
             // Another run's sweep may take it before it is locked. Where there are no locks, none sweeps.
             let locked = open_directory(&path).inspect(|directory| _ = directory.lock());
             match locked.and_then(|directory| Ok((directory.metadata()?.nlink(), directory))) {

@@ -13,8 +13,6 @@ pub struct Budget {
     pub sort_buffer: usize,
     /// One thread's hash table.
     pub table: usize,
-    /// One thread's input.
-    pub read_ahead: usize,
     /// All the runs that stay in memory.
     pub retained: usize,
     /// One thread's window, by its weight. A window inside a huge group is half as heavy again.
@@ -39,7 +37,6 @@ impl Budget {
             threads,
             sort_buffer,
             table,
-            read_ahead,
             retained: memory_bytes - threads * (sort_buffer + table + read_ahead),
             window: sort_buffer / 2,
             merge: table,

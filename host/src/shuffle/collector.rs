@@ -7,8 +7,8 @@ use super::combine::{Combiner, Gathered};
 use super::fold::{Folder, Slots};
 use super::table::Table;
 use super::{Combining, Shuffle, value};
-use crate::report::Counter;
 use crate::Result;
+use crate::report::Counter;
 
 /// Hashing beats sorting up to about this many distinct keys.
 const MAX_HASHED_KEYS: usize = 3 << 20;
@@ -53,7 +53,8 @@ impl Gauge {
             return false;
         }
         // A table that holds some share of all the keys finds about that share of the next pairs.
-        let (pairs, new_keys) = if full { (self.pairs, keys) } else { (self.pairs - self.reviewed.0, keys - self.reviewed.1) };
+        let (pairs, new_keys) =
+            if full { (self.pairs, keys) } else { (self.pairs - self.reviewed.0, keys - self.reviewed.1) };
         let needed = if full { 0.5 } else { (0.75 * keys as f64 / MAX_HASHED_KEYS as f64).min(0.5) };
         let pays = (pairs - new_keys) as f64 >= needed * pairs as f64;
         self.reviewed = (self.pairs, keys);
@@ -72,7 +73,16 @@ impl<'a> Collector<'a> {
         };
         let (keys, values) = Default::default();
         let table = Table::new(shuffle.budget.table);
-        Self { shuffle, buffer: Buffer::new(shuffle), table, combined, gauge: Gauge::default(), keys, values, ids: Vec::new() }
+        Self {
+            shuffle,
+            buffer: Buffer::new(shuffle),
+            table,
+            combined,
+            gauge: Gauge::default(),
+            keys,
+            values,
+            ids: Vec::new(),
+        }
     }
 
     /// Says which task of which file the next pairs are from, which decides their order under a key.
@@ -84,7 +94,9 @@ impl<'a> Collector<'a> {
     pub fn collect(&mut self, pairs: &BlockRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
         // The table's size is checked between batches, so a small budget needs small ones.
         let batch = (self.shuffle.budget.table / 512).clamp(1, 1024);
-        (0..pairs.rows).step_by(batch).try_for_each(|start| self.collect_batch(&pairs.slice(start..pairs.rows.min(start + batch)), combiner))
+        (0..pairs.rows)
+            .step_by(batch)
+            .try_for_each(|start| self.collect_batch(&pairs.slice(start..pairs.rows.min(start + batch)), combiner))
     }
 
     fn collect_batch(&mut self, pairs: &BlockRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
@@ -95,7 +107,8 @@ impl<'a> Collector<'a> {
             let keys = codec.encode(&pairs.columns, pairs.rows, &mut self.keys);
             let values = value::encode(values, pairs.rows, &mut self.values);
             let mut rows = keys.cells.iter().zip(values.cells);
-            return rows.try_for_each(|(&key, &value)| self.buffer.push(keys.resolve(key), values.resolve(value), false));
+            return rows
+                .try_for_each(|(&key, &value)| self.buffer.push(keys.resolve(key), values.resolve(value), false));
         };
         self.ids.clear();
         let keys = codec.encode(&pairs.columns, if codec.is_constant() { 1 } else { pairs.rows }, &mut self.keys);

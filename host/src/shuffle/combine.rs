@@ -69,7 +69,14 @@ impl Gathered {
         let Self { ids, values, ends, sorted, batch, .. } = self;
         let sorted = sorted.view();
         let has_strings = sorted.columns.iter().any(|column| !column.bytes.is_empty());
-        let size_of = |row| sorted.columns.iter().filter(|column| column.is_span(column.tag(row))).map(|column| column.string(row).len()).sum::<usize>();
+        let size_of = |row| {
+            sorted
+                .columns
+                .iter()
+                .filter(|column| column.is_span(column.tag(row)))
+                .map(|column| column.string(row).len())
+                .sum::<usize>()
+        };
         let (mut id, mut row) = (0, 0);
         while row < sorted.rows {
             // A key with more values than fit one call keeps several until the next round.

@@ -54,7 +54,13 @@ impl Cursor {
         if self.offset + len > runs[run].segments[self.next_segment - 1].data_len {
             return Err(damaged());
         }
-        let page = Page { head: entry.key.head().swap_bytes(), first_key: self.index.slice(entry.key.range()), run, len, records };
+        let page = Page {
+            head: entry.key.head().swap_bytes(),
+            first_key: self.index.slice(entry.key.range()),
+            run,
+            len,
+            records,
+        };
         bytes::Buf::advance(&mut self.index, end);
         Ok(Some(page))
     }
@@ -79,12 +85,24 @@ pub struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     pub fn new(shuffle: &'a Shuffle<'a>, runs: &'a [Run]) -> Result<Self> {
         let mut cursors: Vec<Cursor> = runs.iter().map(|_| Cursor::default()).collect();
-        let first_pages = cursors.iter_mut().enumerate().filter_map(|(run, cursor)| cursor.next_page(runs, run).transpose());
+        let first_pages =
+            cursors.iter_mut().enumerate().filter_map(|(run, cursor)| cursor.next_page(runs, run).transpose());
         let pages = first_pages.map(|page| page.map(Reverse)).collect::<Result<_>>()?;
         // Small enough to stay in the cache, but large beside the pages that are read twice.
         let target = (8 * runs.len() * shuffle.budget.page).max(1 << 20).min(shuffle.budget.window);
         let total_weight = runs.iter().map(|run| run.weight).sum();
-        Ok(Self { shuffle, runs, cursors, pages, target, total_weight, taken_weight: 0, part: 0, bound: None, finished: false })
+        Ok(Self {
+            shuffle,
+            runs,
+            cursors,
+            pages,
+            target,
+            total_weight,
+            taken_weight: 0,
+            part: 0,
+            bound: None,
+            finished: false,
+        })
     }
 
     /// The next window. There is always at least one.
@@ -156,7 +174,8 @@ impl<'a> Cutter<'a> {
         }
         let part_ends = schema.partitioning == Partitioning::TotalOrder
             && self.part + 1 < schema.parts
-            && self.taken_weight as u128 * u128::from(schema.parts) >= self.total_weight as u128 * u128::from(self.part + 1);
+            && self.taken_weight as u128 * u128::from(schema.parts)
+                >= self.total_weight as u128 * u128::from(self.part + 1);
         if weight < self.target && !part_ends {
             return None;
         }
@@ -165,6 +184,7 @@ impl<'a> Cutter<'a> {
             self.part += u32::from(part_ends);
             return Some((before(group), part_ends || !stateful));
         }
-        (2 * weight >= 3 * self.target).then(|| (Bound { key: next.first_key.clone(), runs_included: next.run + 1 }, false))
+        (2 * weight >= 3 * self.target)
+            .then(|| (Bound { key: next.first_key.clone(), runs_included: next.run + 1 }, false))
     }
 }

@@ -53,7 +53,17 @@ impl<'m, 'a> GroupReader<'m, 'a> {
         let values = folder.as_ref().map_or_else(|| unfolded.clone(), Folder::result_block);
         let batch = Groups { keys: Block::new(schema.key.iter().map(|field| field.kind)), values, ..Groups::default() };
         let (previous_bytes, slots) = Default::default();
-        let batcher = Batcher { batch, previous: None, previous_bytes, group_len: 0, folder, unfolded, slots, groups: 0, records: 0 };
+        let batcher = Batcher {
+            batch,
+            previous: None,
+            previous_bytes,
+            group_len: 0,
+            folder,
+            unfolded,
+            slots,
+            groups: 0,
+            records: 0,
+        };
         Self { merge, task: None, window: Sorted::default(), at: 0, window_part: 0, parts: 0..0, batcher }
     }
 
@@ -138,7 +148,9 @@ impl Batcher {
                 break;
             }
             if !repeats || key_per_value || self.batch.keys.rows == 0 {
-                let continues = repeats || secondary && previous.is_some_and(|previous| previous.take(self.group_len) == key.take(self.group_len));
+                let continues = repeats
+                    || secondary
+                        && previous.is_some_and(|previous| previous.take(self.group_len) == key.take(self.group_len));
                 codec.decode(key.skip(codec.part_len), &mut self.batch.keys).ok_or_else(damaged)?;
                 self.batch.opens.push(u8::from(!continues));
                 self.batch.ends.push([0; 4]);

@@ -100,9 +100,10 @@ impl KeyCodec {
     /// The leading bytes of some fields that name their group.
     #[inline]
     pub fn group<'a>(&self, fields: Bytes<'a>) -> Bytes<'a> {
-        let len = self.fields[..self.group_fields].iter().enumerate().try_fold(0, |len, (at, field)| {
-            Some(len + field_len(field, self.is_open(at), fields.skip(len))?)
-        });
+        let len = self.fields[..self.group_fields]
+            .iter()
+            .enumerate()
+            .try_fold(0, |len, (at, field)| Some(len + field_len(field, self.is_open(at), fields.skip(len))?));
         fields.take(len.unwrap_or(usize::MAX))
     }
 
@@ -169,7 +170,9 @@ fn encode_decimal(value: Decimal, out: &mut Vec<u8>) {
             let magnitude = value.exponent() + digits.len() as i32;
             out.extend_from_slice(&((magnitude + 0x8000) as u16).to_be_bytes());
             let digits = &digits[..digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1)];
-            out.extend(digits.chunks(2).map(|pair| (pair[0] - b'0') * 10 + pair.get(1).map_or(0, |low| low - b'0') + 1));
+            out.extend(
+                digits.chunks(2).map(|pair| (pair[0] - b'0') * 10 + pair.get(1).map_or(0, |low| low - b'0') + 1),
+            );
             out.push(0);
         });
     }

@@ -33,7 +33,9 @@ impl Shuffle<'_> {
             let mut batches = Vec::new();
             while cost > self.budget.merge && runs.len() >= 2 {
                 let (mut batch, mut batch_cost) = (Vec::new(), 0);
-                while let Some(run) = runs.pop_if(|run| batch.len() < 2 || batch_cost + self.merge_cost(run) <= self.budget.merge / self.budget.threads) {
+                while let Some(run) = runs.pop_if(|run| {
+                    batch.len() < 2 || batch_cost + self.merge_cost(run) <= self.budget.merge / self.budget.threads
+                }) {
                     batch_cost += self.merge_cost(&run);
                     batch.push(run);
                 }
@@ -41,7 +43,8 @@ impl Shuffle<'_> {
                 batches.push(batch);
             }
             let per_thread = batches.len().div_ceil(self.budget.threads);
-            let merged: Vec<Vec<Run>> = batches.par_chunks(per_thread).map(|batches| self.merge_each(batches)).collect::<Result<_>>()?;
+            let merged: Vec<Vec<Run>> =
+                batches.par_chunks(per_thread).map(|batches| self.merge_each(batches)).collect::<Result<_>>()?;
             runs.extend(merged.into_iter().flatten());
         }
     }
@@ -96,7 +99,9 @@ impl<'a> Merge<'a> {
         source.1 += 1;
         let mut task = Task { number: source.1 - 1, listed: VecDeque::new(), source: Some(source) };
         let mut pieces = 0;
-        while pieces < MAX_LISTED_PIECES && let Some(window) = task.cut()? {
+        while pieces < MAX_LISTED_PIECES
+            && let Some(window) = task.cut()?
+        {
             pieces += 1 + window.pieces.len();
             task.listed.push_back(window);
         }

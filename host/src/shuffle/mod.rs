@@ -78,7 +78,13 @@ pub struct Shuffle<'a> {
 }
 
 impl<'a> Shuffle<'a> {
-    pub fn new(schema: &'a Schema, budget: Budget, temp: &'a Arc<TempSpace>, counters: &'a Counters, monitor: &'a Monitor) -> Self {
+    pub fn new(
+        schema: &'a Schema,
+        budget: Budget,
+        temp: &'a Arc<TempSpace>,
+        counters: &'a Counters,
+        monitor: &'a Monitor,
+    ) -> Self {
         let store = RunStore::new(budget, temp, counters);
         Self { schema, codec: KeyCodec::new(schema), budget, store, runs: Mutex::default(), counters, monitor }
     }

@@ -44,7 +44,12 @@ impl<'a> Record<'a> {
         let value_start = key_start + key_len;
         let end = value_start + (tagged >> 1);
         let part = |range| Bytes::within(bytes, range);
-        Self { whole: part(start..end), key: part(key_start..value_start), value: part(value_start..end), folded: tagged & 1 == 1 }
+        Self {
+            whole: part(start..end),
+            key: part(key_start..value_start),
+            value: part(value_start..end),
+            folded: tagged & 1 == 1,
+        }
     }
 
     /// Where the next record starts.

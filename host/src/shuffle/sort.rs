@@ -110,7 +110,11 @@ fn shared_prefix(bytes: &[u8], entries: &[u64], depth: usize) -> usize {
     let first = key(bytes, entries[0]).skip(depth).get();
     entries[1..].iter().fold(first.len(), |shared, &entry| {
         let other = key(bytes, entry).skip(depth).get();
-        if other.starts_with(&first[..shared]) { shared } else { first.iter().zip(other).take_while(|(a, b)| a == b).count() }
+        if other.starts_with(&first[..shared]) {
+            shared
+        } else {
+            first.iter().zip(other).take_while(|(a, b)| a == b).count()
+        }
     })
 }
 
@@ -158,7 +162,8 @@ impl Survey {
                 seen[usize::from(byte)] = true;
             }
         }
-        (survey.shortest, survey.longest, survey.ends_in_zero) = (shortest, longest, last_bytes == 0 && shortest != longest);
+        (survey.shortest, survey.longest, survey.ends_in_zero) =
+            (shortest, longest, last_bytes == 0 && shortest != longest);
         survey
     }
 }
@@ -174,7 +179,8 @@ struct Code {
 
 impl Code {
     fn new(survey: &Survey, keys: usize) -> Self {
-        let sizes = survey.seen.each_ref().map(|seen| seen.iter().map(|&seen| u16::from(seen)).sum::<u16>()).map(u64::from);
+        let sizes =
+            survey.seen.each_ref().map(|seen| seen.iter().map(|&seen| u16::from(seen)).sum::<u16>()).map(u64::from);
         // More places than it takes to tell most keys apart only add passes, unless they are all.
         let all_fit = sizes.iter().fold(1_u64, |range, size| range.saturating_mul(*size)) <= 1 << 32;
         let enough = if all_fit { u64::MAX } else { keys as u64 * 256 };
@@ -228,7 +234,8 @@ fn radix_sort<'a>(mut from: &'a mut [u64], mut to: &'a mut [u64], bits: u32) {
     let width = bits.div_ceil(passes);
     let mut starts = [0_u32; 1 << MAX_WIDTH];
     for pass in 0..passes {
-        let digit = |entry: u64| (entry >> (32 + pass * width).min(63)) as usize & ((1 << width) - 1) & ((1 << MAX_WIDTH) - 1);
+        let digit =
+            |entry: u64| (entry >> (32 + pass * width).min(63)) as usize & ((1 << width) - 1) & ((1 << MAX_WIDTH) - 1);
         starts[..1 << width].fill(0);
         from.iter().for_each(|&entry| starts[digit(entry)] += 1);
         starts[..1 << width].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));

@@ -91,8 +91,12 @@ impl Table {
                 let mut at = probe.id as usize;
                 *found = loop {
                     let slot = &self.slots[at];
-                    let differs = (slot.words[0] ^ probe.words[0]) | (slot.words[1] ^ probe.words[1]) | u64::from(slot.size ^ probe.size);
-                    if differs == 0 && (probe.size as usize <= INLINE_BYTES + 1 || self.holds(slot.id, keys.resolve(cell))) {
+                    let differs = (slot.words[0] ^ probe.words[0])
+                        | (slot.words[1] ^ probe.words[1])
+                        | u64::from(slot.size ^ probe.size);
+                    if differs == 0
+                        && (probe.size as usize <= INLINE_BYTES + 1 || self.holds(slot.id, keys.resolve(cell)))
+                    {
                         break slot.id;
                     } else if slot.size == 0 {
                         break self.insert(at, probe, keys.resolve(cell));

@@ -38,7 +38,8 @@ pub fn decode_tagged(bytes: &mut Bytes<'_>) -> Option<(i64, i16)> {
     let len = usize::from(first & 15);
     let zigzag = u64::from_le_bytes(number) & KEEP[len];
     take(bytes, 1 + len)?;
-    let tag = if first >> 4 == TAG_FOLLOWS { i16::from_le_bytes(take(bytes, 2)?.window()) } else { -i16::from(first >> 4) };
+    let tag =
+        if first >> 4 == TAG_FOLLOWS { i16::from_le_bytes(take(bytes, 2)?.window()) } else { -i16::from(first >> 4) };
     Some(((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64), tag))
 }
 

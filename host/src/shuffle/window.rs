@@ -19,7 +19,8 @@ impl Bound {
     #[inline]
     fn is_after(&self, record: &Record<'_>, run: usize) -> bool {
         let key = mrhost_wire::Bytes::from(&self.key[..]);
-        (record.key.head().swap_bytes(), record.key.get(), run) < (key.head().swap_bytes(), key.get(), self.runs_included)
+        (record.key.head().swap_bytes(), record.key.get(), run)
+            < (key.head().swap_bytes(), key.get(), self.runs_included)
     }
 }
 
@@ -79,7 +80,9 @@ impl Sorted {
             piece.segment.read(piece.bytes.start, &mut self.bytes[start..end])?;
             let (bytes, local) = (&self.bytes[..end], |offset| start + offset - piece.bytes.start);
             let record_at = |at| Record::checked(bytes, at).ok_or_else(damaged);
-            let before = |bound: &Option<Bound>, record: &Record<'_>| bound.as_ref().map(|bound| bound.is_after(record, piece.run));
+            let before = |bound: &Option<Bound>, record: &Record<'_>| {
+                bound.as_ref().map(|bound| bound.is_after(record, piece.run))
+            };
             let mut at = start;
             while at < local(piece.seen_until) && before(&window.lower, &record_at(at)?) == Some(true) {
                 at = record_at(at)?.end();

@@ -23,7 +23,8 @@ impl Job for AverageByKey {
         let (name, number) = match line.cut(b'\t') {
             Some((name, number)) => (name.trimmed(), number),
             None if line.is_blank() => return Ok(()),
-            None => two_fields(line.trimmed()).ok_or("expected a name and a number; if the name has spaces or commas, put a tab after it")?,
+            None => two_fields(line.trimmed())
+                .ok_or("expected a name and a number; if the name has spaces or commas, put a tab after it")?,
         };
         number.number()?.map_or(Ok(()), |number| out.emit(name, number))
     }

@@ -15,7 +15,8 @@ impl Job for ChineseWordCount {
     type Combine = Sum;
     const HELP: &str = "How often each Chinese word of two or more characters occurs.\n\
         Words are those of Jieba's search mode, with every character from U+4E00 to U+9FA5.";
-    const PARAMS: &[Param] = &[Param::file("dict", "More words: one on each line, with an optional frequency after it")];
+    const PARAMS: &[Param] =
+        &[Param::file("dict", "More words: one on each line, with an optional frequency after it")];
 
     fn new(plan: &mut Plan<Self>) -> Result<Self> {
         plan.reusable().columns(["word", "count"]);
@@ -37,7 +38,9 @@ impl Job for ChineseWordCount {
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
         let tokens = self.jieba.iter().flat_map(|jieba| jieba.cut_for_search(&line, true));
         tokens
-            .filter(|token| token.end - token.start >= 2 && token.word.chars().all(|c| matches!(c, '\u{4E00}'..='\u{9FA5}')))
+            .filter(|token| {
+                token.end - token.start >= 2 && token.word.chars().all(|c| matches!(c, '\u{4E00}'..='\u{9FA5}'))
+            })
             .try_for_each(|token| out.emit(token.word, 1))
     }
 }

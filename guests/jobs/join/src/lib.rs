@@ -25,7 +25,11 @@ impl Job for Join {
         A row is the key, the left's other fields and the right's. An empty key matches nothing.";
     const PARAMS: &[Param] = &[
         Param::text("on", "The column to join on").required(),
-        Param::choice("how", &["inner", "left", "full"], "Whose rows stay without a match: nobody's, the left's or both"),
+        Param::choice(
+            "how",
+            &["inner", "left", "full"],
+            "Whose rows stay without a match: nobody's, the left's or both",
+        ),
     ];
 
     fn new(plan: &mut Plan<Self>) -> Result<Self> {

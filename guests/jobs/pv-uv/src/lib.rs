@@ -10,7 +10,8 @@ impl Job for Visits {
     type Value = i64;
     type Combine = Sum;
     const HELP: &str = "Page views and distinct clients in an Apache or nginx access log.";
-    const PARAMS: &[Param] = &[Param::choice("by", &["day", "path"], "The day as logged, or the path without its query")];
+    const PARAMS: &[Param] =
+        &[Param::choice("by", &["day", "path"], "The day as logged, or the path without its query")];
 
     fn new(plan: &mut Plan<Self>) -> Result<Self> {
         let by: String = plan.param("by")?;

@@ -22,7 +22,8 @@ impl Job for Stats {
     const PARAMS: &[Param] = &[
         Param::text("key", "The columns to group by, separated by commas"),
         Param::text("value", "The columns of numbers, separated by commas").required(),
-        Param::text("ops", "Any of count, min, max, sum, mean and stddev (of a sample)").default("count,min,max,sum,mean"),
+        Param::text("ops", "Any of count, min, max, sum, mean and stddev (of a sample)")
+            .default("count,min,max,sum,mean"),
     ];
 
     fn new(plan: &mut Plan<Self>) -> Result<Self> {

@@ -13,13 +13,18 @@ impl Job for WordCount {
     type Combine = Sum;
     const HELP: &str = "How often each word occurs.";
     const PARAMS: &[Param] = &[
-        Param::choice("split", &["space", "letters"], "Words lie between ASCII white space, or are runs of A-Z and a-z"),
+        Param::choice(
+            "split",
+            &["space", "letters"],
+            "Words lie between ASCII white space, or are runs of A-Z and a-z",
+        ),
         Param::file("stopwords", "Words to leave out, separated by white space"),
     ];
 
     fn new(plan: &mut Plan<Self>) -> Result<Self> {
         plan.reusable().columns(["word", "count"]);
-        let stopwords = plan.text("stopwords")?.unwrap_or_default().split_ascii_whitespace().map(String::from).collect();
+        let stopwords =
+            plan.text("stopwords")?.unwrap_or_default().split_ascii_whitespace().map(String::from).collect();
         Ok(Self { letters: plan.param::<String>("split")? == "letters", stopwords })
     }
 

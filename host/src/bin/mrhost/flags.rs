@@ -160,7 +160,10 @@ pub struct LimitFlags {
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
     let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
     let spellings = [label.into(), label.replace('_', "-"), label.replace(['_', '-'], "")];
-    spellings.iter().find_map(|label| known(label)).ok_or("expected a label such as utf-8, utf-16, gbk, big5, shift_jis or latin1")
+    spellings
+        .iter()
+        .find_map(|label| known(label))
+        .ok_or("expected a label such as utf-8, utf-16, gbk, big5, shift_jis or latin1")
 }
 
 /// A tab is hard to type.
@@ -173,7 +176,11 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 }
 
 fn count_or_all(text: &str) -> Result<u64, &'static str> {
-    if text.eq_ignore_ascii_case("all") { Ok(u64::MAX) } else { text.parse().map_err(|_| "expected a number, or `all`") }
+    if text.eq_ignore_ascii_case("all") {
+        Ok(u64::MAX)
+    } else {
+        text.parse().map_err(|_| "expected a number, or `all`")
+    }
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

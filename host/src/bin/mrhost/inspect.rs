@@ -58,12 +58,18 @@ fn plan_rows(plan: &Plan) -> Vec<(String, String)> {
         InputFormat::Lines => "lines of text".into(),
         InputFormat::ByteLines => "lines of bytes".into(),
         InputFormat::WholeFile => "whole files".into(),
-        InputFormat::Csv(csv) => format!("CSV with {}{}", list(csv.named.iter().map(|column| &column.name)), if csv.others { " and the rest" } else { "" }),
+        InputFormat::Csv(csv) => format!(
+            "CSV with {}{}",
+            list(csv.named.iter().map(|column| &column.name)),
+            if csv.others { " and the rest" } else { "" }
+        ),
     };
     let combine = match &plan.combine {
         Combine::Nothing => "none".into(),
         Combine::Combiner => "the job's own".into(),
-        Combine::Folds(folds) => format!("the host's {}", list(folds.iter().flatten().map(|fold| format!("{fold:?}").to_lowercase()))),
+        Combine::Folds(folds) => {
+            format!("the host's {}", list(folds.iter().flatten().map(|fold| format!("{fold:?}").to_lowercase())))
+        }
     };
     let reduce = match plan.reduce {
         Reduce::Skip => "none: pairs are rows, in input order",
@@ -77,7 +83,15 @@ fn plan_rows(plan: &Plan) -> Vec<(String, String)> {
         Partitioning::Custom => "by the job's choice",
     };
     let (key, value) = (Fields(&plan.key).to_string(), Fields(&plan.value).to_string());
-    let rows = [("input", input), ("key", key), ("value", value), ("combiner", combine), ("reducer", reduce.into()), ("parts", parts.into()), ("columns", list(&plan.columns))];
+    let rows = [
+        ("input", input),
+        ("key", key),
+        ("value", value),
+        ("combiner", combine),
+        ("reducer", reduce.into()),
+        ("parts", parts.into()),
+        ("columns", list(&plan.columns)),
+    ];
     rows.into_iter().filter(|(_, meaning)| !meaning.is_empty()).map(|(name, meaning)| (name.into(), meaning)).collect()
 }
 
@@ -90,13 +104,16 @@ pub fn inspect(flags: &InspectFlags) -> Result<String> {
     let parameters = table("  ", &description.parameters.iter().map(parameter_row).collect::<Vec<_>>());
     let plan = match plugin.plan(&job.arguments, &loader.monitor) {
         Ok(plan) => table("  ", &plan_rows(&plan)),
-        Err(error) if error.kind() == mrhost::ErrorKind::Usage && flags.param.is_empty() => format!("  not known yet: {error}\n"),
+        Err(error) if error.kind() == mrhost::ErrorKind::Usage && flags.param.is_empty() => {
+            format!("  not known yet: {error}\n")
+        }
         Err(error) => return Err(error),
     };
     let phases = [("mapper", phases.mapper), ("combiner", phases.combiner), ("reducer", phases.reducer)];
     let phases = format!("  {}\n", list(phases.iter().filter(|(_, exported)| *exported).map(|(name, _)| name)));
     let imports = plugin.imports().iter().map(|import| format!("  {import}\n")).collect();
     let sections = [("Parameters", parameters), ("Types", plan), ("Phases", phases), ("Imports", imports)];
-    let sections = sections.iter().filter(|(_, body)| !body.is_empty()).map(|(title, body)| format!("\n{title}:\n{body}"));
+    let sections =
+        sections.iter().filter(|(_, body)| !body.is_empty()).map(|(title, body)| format!("\n{title}:\n{body}"));
     Ok(format!("{}: {}\n{}", description.name, description.help, sections.collect::<String>()))
 }

@@ -7,7 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use mrhost::{Argument, BUNDLED, Compiler, Error, ErrorKind, Job, Limits, Monitor, ParameterKind, Plugin, Result, Runtime, RuntimeOptions, Size, printable};
+use mrhost::{
+    Argument, BUNDLED, Compiler, Error, ErrorKind, Job, Limits, Monitor, ParameterKind, Plugin, Result, Runtime,
+    RuntimeOptions, Size, printable,
+};
 
 const MAX_PARAMETER_BYTES: usize = 256 << 20;
 
@@ -30,14 +33,20 @@ fn no_such_job(name: &OsStr, why: &io::Error) -> Error {
         Some((0.75.., nearest)) => format!("did you mean {nearest}? `mrhost jobs` lists them all"),
         _ => "`mrhost jobs` lists the bundled ones".into(),
     };
-    Error::usage(format!("{} is not a bundled job, and cannot be read as a file: {why}", printable(name.as_bytes(), 500))).with_detail(hint)
+    Error::usage(format!(
+        "{} is not a bundled job, and cannot be read as a file: {why}",
+        printable(name.as_bytes(), 500)
+    ))
+    .with_detail(hint)
 }
 
 impl Loader {
     pub fn new(limits: &Limits, monitor: Arc<Monitor>) -> Result<Self> {
         // This name still works after the binary has been replaced.
         let own = Some(Path::new("/proc/self/exe").to_owned()).filter(|path| path.exists());
-        let helper = own.map_or_else(std::env::current_exe, Ok).map_err(|error| Error::io(ErrorKind::Internal, "cannot find the mrhost binary", error))?;
+        let helper = own
+            .map_or_else(std::env::current_exe, Ok)
+            .map_err(|error| Error::io(ErrorKind::Internal, "cannot find the mrhost binary", error))?;
         Ok(Self { runtime: Runtime::new(RuntimeOptions::new(Compiler::Helper(helper)), limits)?, monitor })
     }
 
@@ -61,7 +70,10 @@ pub fn add_argument(job: &mut Job, typed: &OsString) -> Result<()> {
     let (Some(Ok(name)), Some(value)) = (halves.next().map(str::from_utf8), halves.next()) else {
         return Err(Error::usage(format!("-p {shown}: expected NAME=VALUE")));
     };
-    let mut kinds = job.plugins().filter_map(|plugin| plugin.description().parameter(name)).map(|parameter| parameter.kind == ParameterKind::File);
+    let mut kinds = job
+        .plugins()
+        .filter_map(|plugin| plugin.description().parameter(name))
+        .map(|parameter| parameter.kind == ParameterKind::File);
     let is_file = kinds.next().unwrap_or(false);
     // Otherwise one plugin could turn a value meant for another into a file of the user's.
     if kinds.any(|other| other != is_file) {
@@ -71,7 +83,10 @@ pub fn add_argument(job: &mut Job, typed: &OsString) -> Result<()> {
     let value = if is_file { read(OsStr::from_bytes(value).as_ref(), MAX_PARAMETER_BYTES) } else { Ok(value.into()) };
     let value = value.map_err(|error| Error::usage(format!("-p {shown}: cannot read that file: {error}")))?;
     if value.len() > MAX_PARAMETER_BYTES {
-        return Err(Error::usage(format!("-p {shown}: a parameter's file may have at most {}", Size(MAX_PARAMETER_BYTES as u64))));
+        return Err(Error::usage(format!(
+            "-p {shown}: a parameter's file may have at most {}",
+            Size(MAX_PARAMETER_BYTES as u64)
+        )));
     }
     job.arguments.push(Argument::new(name, value));
     Ok(())

@@ -48,7 +48,8 @@ fn execute(flags: &RunFlags, matches: &ArgMatches, monitor: &Arc<Monitor>, termi
         None if stdout.is_terminal() => Output::Terminal(&mut shared),
         None => Output::Stream(&mut plain),
     };
-    Run { jobs, inputs, reading: flags.reading(), settings: flags.settings(), form: flags.form() }.write_to(output, monitor)
+    Run { jobs, inputs, reading: flags.reading(), settings: flags.settings(), form: flags.form() }
+        .write_to(output, monitor)
 }
 
 pub fn run(flags: &RunFlags, matches: &ArgMatches) -> Result<()> {

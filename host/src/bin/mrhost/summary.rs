@@ -28,10 +28,20 @@ fn remarks(stage: &StageReport) -> impl Iterator<Item = String> {
 /// Says in one line what a successful run did. A quiet one says only what it skipped.
 pub fn summarize(report: &Report, quiet: bool) {
     let (Some(first), Some(last)) = (report.stages.first(), report.stages.last()) else { return };
-    let (records, rows) = (counted(first.get(Counter::MapInput), "record"), counted(last.get(Counter::ReduceOutput), "row"));
+    let (records, rows) =
+        (counted(first.get(Counter::MapInput), "record"), counted(last.get(Counter::ReduceOutput), "row"));
     let totals = format!("{records} ({}) in, {rows} out, {:.2} s", Size(first.get(Counter::BytesRead)), report.seconds);
-    let own = report.stages.iter().flat_map(|stage| &stage.job_counters).take(10).map(|(name, count)| format!("{name}: {count}"));
-    let items = (!quiet).then_some(totals).into_iter().chain(report.stages.iter().flat_map(remarks)).chain(own.filter(|_| !quiet));
+    let own = report
+        .stages
+        .iter()
+        .flat_map(|stage| &stage.job_counters)
+        .take(10)
+        .map(|(name, count)| format!("{name}: {count}"));
+    let items = (!quiet)
+        .then_some(totals)
+        .into_iter()
+        .chain(report.stages.iter().flat_map(remarks))
+        .chain(own.filter(|_| !quiet));
     let line = items.collect::<Vec<_>>().join("; ");
     if !line.is_empty() {
         terminal::say(line);
@@ -56,7 +66,11 @@ pub struct ReportFile(PathBuf);
 
 impl ReportFile {
     fn error(&self, kind: ErrorKind, error: io::Error) -> Error {
-        Error::io(kind, format_args!("cannot write the report {}", printable(self.0.as_os_str().as_encoded_bytes(), 500)), error)
+        Error::io(
+            kind,
+            format_args!("cannot write the report {}", printable(self.0.as_os_str().as_encoded_bytes(), 500)),
+            error,
+        )
     }
 
     /// Refuses a file that cannot be written, or that holds something other than a report: with
@@ -87,7 +101,12 @@ impl ReportFile {
             Some(ErrorKind::Cancelled) => "cancelled",
             Some(_) => "failed",
         };
-        let document = Document { status, exit_status: error.map_or(0, Error::exit_status), error: error.map(Error::to_string), report };
+        let document = Document {
+            status,
+            exit_status: error.map_or(0, Error::exit_status),
+            error: error.map(Error::to_string),
+            report,
+        };
         let json = serde_json::to_string_pretty(&document).expect("a report has only strings for keys");
         fs::write(&self.0, json + "\n").map_err(|error| self.error(ErrorKind::Storage, error))
     }

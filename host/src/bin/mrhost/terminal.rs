@@ -45,7 +45,9 @@ impl Terminal {
     }
 
     pub fn show_progress(&self, progress: Progress) {
-        let Some(bar) = self.bar.as_ref().filter(|bar| !bar.is_finished() && !progress.phase.is_empty()) else { return };
+        let Some(bar) = self.bar.as_ref().filter(|bar| !bar.is_finished() && !progress.phase.is_empty()) else {
+            return;
+        };
         if bar.message() != progress.phase {
             let template = match progress.total {
                 Some(_) => "{msg} {wide_bar} {percent:>3}% {binary_bytes_per_sec} {eta} left",

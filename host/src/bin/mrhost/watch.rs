@@ -32,7 +32,8 @@ fn is_ignored(signal: i32) -> bool {
     #[allow(unsafe_code)]
     // SAFETY: with no new action, `sigaction` only fills in `action`, for which zeros are valid too.
     unsafe {
-        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr()) == 0 && action.assume_init().sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr()) == 0
+            && action.assume_init().sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -120,7 +120,13 @@ impl Parser {
         let missing = |column: &Column| column.tags.iter().filter(|&&tag| tag == NULL.to_le_bytes()).count();
         counters.add(Counter::MissingValues, self.block.columns.iter().map(missing).sum());
         counters.add(Counter::QuotedLineBreaks, if layout.exact { 0 } else { self.tokens.quoted_breaks });
-        Batch { text, offset, lines: (self.tokens.rows + self.tokens.quoted_breaks) as u64, records: self.block.view(), faults }
+        Batch {
+            text,
+            offset,
+            lines: (self.tokens.rows + self.tokens.quoted_breaks) as u64,
+            records: self.block.view(),
+            faults,
+        }
     }
 
     fn read_columns(&mut self, text: &[u8], offset: u64, source: &Source<'_>, faults: &mut Vec<Fault>) {
@@ -132,7 +138,13 @@ impl Parser {
         offsets.kind = Kind::Integer;
         offsets.cells.extend(rows.iter().map(|row| (offset + u64::from(row.start)).to_le_bytes()));
         for (wanted, column) in layout.wanted.iter().zip(columns) {
-            let fields = Fields { text, ends: self.tokens.ends.get(), rows, field: wanted.field, quoted: self.tokens.has_quotes };
+            let fields = Fields {
+                text,
+                ends: self.tokens.ends.get(),
+                rows,
+                field: wanted.field,
+                quoted: self.tokens.has_quotes,
+            };
             column.kind = if wanted.numeric { Kind::Decimal } else { Kind::Text };
             if wanted.numeric {
                 read_numbers(fields, wanted, layout, column, faults);

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use super::tokens::{self, Tokens};
 use super::{Layout, Wanted};
-use crate::input::{lines, unreadable};
 use crate::input::reader::Reader;
+use crate::input::{lines, unreadable};
 use crate::plan::{CsvColumn, CsvColumns, MAX_FIELDS};
 use crate::{Error, ErrorKind, Limit, Reading, Result, Size, printable};
 
@@ -43,10 +43,13 @@ fn peek_row(reader: &mut Reader, separator: u8, max_broken: usize) -> Result<Opt
     }
     let unquoted = |field| {
         let mut text = Vec::new();
-        tokens::between_quotes(field).map_or_else(|| field.to_vec(), |quoted| {
-            tokens::unescape(quoted, &mut text);
-            text
-        })
+        tokens::between_quotes(field).map_or_else(
+            || field.to_vec(),
+            |quoted| {
+                tokens::unescape(quoted, &mut text);
+                text
+            },
+        )
     };
     let fields = tokens::fields(reader.bytes(), 0, tokens.ends.get()).map(unquoted).collect();
     Ok((!tokens.inside && tokens.malformed.get().is_empty()).then_some(Row { separator, len, fields }))
@@ -81,13 +84,21 @@ impl Row {
     }
 
     fn layout(&self, text: &[u8], columns: &CsvColumns, exact: bool) -> Result<Layout> {
-        let named = |column: &CsvColumn| Ok(Wanted { name: column.name.clone(), field: self.place_of(column)?, numeric: column.numeric });
+        let named = |column: &CsvColumn| {
+            Ok(Wanted { name: column.name.clone(), field: self.place_of(column)?, numeric: column.numeric })
+        };
         let mut wanted = columns.named.iter().map(named).collect::<Result<Vec<_>>>()?;
         let by_position = columns.by_position();
         for (field, name) in self.fields.iter().enumerate().filter(|_| columns.others) {
             if wanted[..columns.named.len()].iter().all(|wanted| wanted.field != field) {
-                let name = if by_position { Ok(format!("#{}", field + 1)) } else { str::from_utf8(name).map(|name| name.trim().into()) };
-                let name = name.map_err(|_| input_error("the header is not valid text; name the file's encoding with --encoding"))?;
+                let name = if by_position {
+                    Ok(format!("#{}", field + 1))
+                } else {
+                    str::from_utf8(name).map(|name| name.trim().into())
+                };
+                let name = name.map_err(|_| {
+                    input_error("the header is not valid text; name the file's encoding with --encoding")
+                })?;
                 wanted.push(Wanted { name, field, numeric: false });
             }
         }
@@ -95,20 +106,33 @@ impl Row {
         let padded = guessed && self.fields.iter().any(|field| field.trim_ascii().len() != field.len());
         let header = text.strip_suffix(b"\n").unwrap_or(text);
         let header = if guessed { header.strip_suffix(b"\r").unwrap_or(header).to_vec() } else { Vec::new() };
-        Ok(Layout { separator: self.separator, width: self.fields.len(), wanted, header, padded, exact, decimal_mark: OnceLock::new() })
+        Ok(Layout {
+            separator: self.separator,
+            width: self.fields.len(),
+            wanted,
+            header,
+            padded,
+            exact,
+            decimal_mark: OnceLock::new(),
+        })
     }
 }
 
 fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error {
     let names: Vec<_> = columns.named.iter().take(20).map(|column| printable(&column.name, 100)).collect();
     let (names, shown) = (names.join(", "), printable(first_row.trim_ascii_end(), 300));
-    let error = match reading.header_line {
-        _ if columns.by_position() => input_error("its first row has unbalanced quotes").with_detail(shown),
-        Some(line) => input_error(format!("line {line} does not have the columns {names}")).with_detail(format!("it is: {shown}")),
-        None => input_error(format!("no header has the columns {names}")).with_detail(format!("the first row is: {shown}")),
-    };
+    let error =
+        match reading.header_line {
+            _ if columns.by_position() => input_error("its first row has unbalanced quotes").with_detail(shown),
+            Some(line) => input_error(format!("line {line} does not have the columns {names}"))
+                .with_detail(format!("it is: {shown}")),
+            None => input_error(format!("no header has the columns {names}"))
+                .with_detail(format!("the first row is: {shown}")),
+        };
     error.with_detail(match str::from_utf8(first_row) {
-        Ok(_) => "--delimiter and --header-line say how it is laid out; without a header, name columns #1, #2 and so on",
+        Ok(_) => {
+            "--delimiter and --header-line say how it is laid out; without a header, name columns #1, #2 and so on"
+        }
         Err(_) => "that is not valid text; name the file's encoding with --encoding",
     })
 }
@@ -137,10 +161,19 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         if is_due && (!blank || header_line.is_some() && !by_position) {
             let first_row = first_row.get_or_insert_with(|| reader.bytes()[..len].to_vec());
             rows.retain(|row| by_position || row.holds(columns));
-            let best = rows.iter().rev().max_by_key(|row| if by_position { row.fields.len().min(2) } else { row.fields.len() });
+            let best = rows
+                .iter()
+                .rev()
+                .max_by_key(|row| if by_position { row.fields.len().min(2) } else { row.fields.len() });
             if let Some(row) = best {
                 let text = &reader.bytes()[..row.len];
-                let shown = |error: Error| error.with_detail(format!("line {} is: {}", header.lines + 1, printable(text.trim_ascii_end(), 300)));
+                let shown = |error: Error| {
+                    error.with_detail(format!(
+                        "line {} is: {}",
+                        header.lines + 1,
+                        printable(text.trim_ascii_end(), 300)
+                    ))
+                };
                 header.layout = Some(row.layout(text, columns, exact).map_err(shown)?);
                 if !by_position {
                     header.lines += lines::count(text);
@@ -157,7 +190,9 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
     }
     match (first_row, header_line) {
         (Some(first_row), _) => Err(no_header(columns, reading, &first_row)),
-        (_, Some(line)) if header.title_rows > 0 && header.lines < line => Err(input_error(format!("it has no line {line} to be its header"))),
+        (_, Some(line)) if header.title_rows > 0 && header.lines < line => {
+            Err(input_error(format!("it has no line {line} to be its header")))
+        }
         _ => Ok(header),
     }
 }

@@ -32,7 +32,8 @@ fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>
         let (row, end) = (Row { start: start as u32, first }, ends[width - 1] as usize);
         let (opening, closing) = (text[start + usize::from(text[start] == b'"')], text[end.saturating_sub(1)]);
         let maybe_blank = (opening <= b'"') | (opening == layout.separator);
-        let maybe_header = (closing | 0x20 == header_end) & ((end - start).wrapping_sub(header_len) <= BYTE_ORDER_MARK.len());
+        let maybe_header =
+            (closing | 0x20 == header_end) & ((end - start).wrapping_sub(header_len) <= BYTE_ORDER_MARK.len());
         plain &= is_line_end(text[end]);
         if maybe_blank | maybe_header {
             plain = plain && skipped_as(text, start, ends, layout).is_none();
@@ -51,12 +52,22 @@ fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Optio
     } else if tokens::fields(text, start, ends).all(tokens::is_empty) {
         Some(Counter::BlankRows)
     } else {
-        row.strip_prefix(BYTE_ORDER_MARK).unwrap_or(row).eq_ignore_ascii_case(&layout.header).then_some(Counter::RepeatedHeaders)
+        row.strip_prefix(BYTE_ORDER_MARK)
+            .unwrap_or(row)
+            .eq_ignore_ascii_case(&layout.header)
+            .then_some(Counter::RepeatedHeaders)
     }
 }
 
 /// Finds the rows of data. Others are counted, or become faults.
-pub fn find(text: &[u8], tokens: &Tokens, layout: &Layout, max_record: usize, counters: &Counters, rows: &mut Vec<Row>) -> Vec<Fault> {
+pub fn find(
+    text: &[u8],
+    tokens: &Tokens,
+    layout: &Layout,
+    max_record: usize,
+    counters: &Counters,
+    rows: &mut Vec<Row>,
+) -> Vec<Fault> {
     let (mut faults, mut start, mut first) = (Vec::new(), 0, 0);
     rows.clear();
     if text.len() <= max_record && find_plain(text, tokens, layout, rows) {
@@ -72,13 +83,19 @@ pub fn find(text: &[u8], tokens: &Tokens, layout: &Layout, max_record: usize, co
             faults.push(Fault::too_long(start, max_record));
             return faults;
         } else if !quoting_is_right {
-            faults.push(Fault::bad_record(start, "text follows a closing quote; inside quotes, a quote is written twice"));
+            faults.push(Fault::bad_record(
+                start,
+                "text follows a closing quote; inside quotes, a quote is written twice",
+            ));
         } else if let Some(counter) = skipped_as(text, start, ends, layout) {
             counters.add(counter, 1);
         } else if ends.len() == layout.width {
             rows.push(Row { start: start as u32, first });
         } else {
-            faults.push(Fault::bad_record(start, format!("it has {} fields where the file's rows have {}", ends.len(), layout.width)));
+            faults.push(Fault::bad_record(
+                start,
+                format!("it has {} fields where the file's rows have {}", ends.len(), layout.width),
+            ));
         }
         (start, first) = (lines::next_start(text, end), first + ends.len() as u32);
     }

@@ -26,7 +26,8 @@ impl Quotes {
     #[inline(always)]
     fn next(&mut self, mut quotes: u64, delimiters: u64) -> (u64, u64) {
         loop {
-            let inside = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |parity, shift| parity ^ parity << shift) ^ self.inside;
+            let inside =
+                [1, 2, 4, 8, 16, 32].iter().fold(quotes, |parity, shift| parity ^ parity << shift) ^ self.inside;
             let (marks, closing) = (delimiters | quotes, quotes & !inside);
             let stray = quotes & inside & !(marks << 1 | self.may_open);
             if stray == 0 {
@@ -125,7 +126,9 @@ pub fn unescape(mut quoted: Bytes<'_>, out: &mut Vec<u8>) {
 
 /// The fields of the row at `start` that end at `ends`, as they are written.
 pub fn fields<'a>(text: &'a [u8], start: usize, ends: &'a [u32]) -> impl Iterator<Item = Bytes<'a>> {
-    ends.iter().scan(start, move |start, &end| Some(Bytes::within(text, std::mem::replace(start, end as usize + 1)..end as usize)))
+    ends.iter().scan(start, move |start, &end| {
+        Some(Bytes::within(text, std::mem::replace(start, end as usize + 1)..end as usize))
+    })
 }
 
 /// Whether a field holds nothing but white space.

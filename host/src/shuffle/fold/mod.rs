@@ -49,7 +49,11 @@ impl Folder {
             };
             for &fold in folds {
                 let known = layout[first..].iter().position(|&(_, keeps)| keeps == needs(fold));
-                outcomes.push(Outcome { fold, kind: value.kind, accumulator: first + known.unwrap_or(layout.len() - first) });
+                outcomes.push(Outcome {
+                    fold,
+                    kind: value.kind,
+                    accumulator: first + known.unwrap_or(layout.len() - first),
+                });
                 layout.extend(known.is_none().then_some((field, needs(fold))));
                 // The squares lie right after their sum.
                 if known.is_none() && needs(fold) == Keeps::Sum && folds.contains(&Fold::Stddev) {
@@ -94,7 +98,15 @@ impl Folder {
         self.grow(keys);
         let stride = self.layout.len();
         for (at, &(field, keeps)) in self.layout.iter().enumerate().filter(|_| keys > 0) {
-            Pass { accumulators: &mut self.accumulators[at..], stride, slots, column: &columns[field], keeps, bigs: &mut self.bigs }.fold()?;
+            Pass {
+                accumulators: &mut self.accumulators[at..],
+                stride,
+                slots,
+                column: &columns[field],
+                keeps,
+                bigs: &mut self.bigs,
+            }
+            .fold()?;
         }
         Ok(())
     }
@@ -110,7 +122,8 @@ impl Folder {
     pub fn merge(&mut self, key: usize, mut encoded: Bytes<'_>) -> Option<()> {
         self.grow(key + 1);
         let mut accumulators = self.accumulators[key * self.layout.len()..].iter_mut().zip(&self.layout);
-        accumulators.try_for_each(|(accumulator, &(_, keeps))| accumulator.merge_encoded(keeps, &mut encoded, &mut self.bigs))
+        accumulators
+            .try_for_each(|(accumulator, &(_, keeps))| accumulator.merge_encoded(keeps, &mut encoded, &mut self.bigs))
     }
 
     /// A block for [`finish`](Self::finish) to fill.
@@ -134,16 +147,21 @@ impl Folder {
                     Fold::Count => column.push_integer(kept.count as i64),
                     _ if kept.count <= u64::from(outcome.fold == Fold::Stddev) => column.push_null(),
                     Fold::Mean => column.push_float(rounding::mean(kept, bigs)),
-                    Fold::Stddev => column.push_float(rounding::deviation(kept, &of_key[outcome.accumulator + 1], bigs)),
+                    Fold::Stddev => {
+                        column.push_float(rounding::deviation(kept, &of_key[outcome.accumulator + 1], bigs))
+                    }
                     Fold::WholeMean => match rounding::whole_mean(kept, bigs) {
                         Ok(mean) => column.push_integer(mean),
                         Err(mean) => push_big(column, &mean, false)?,
                     },
-                    _ => match (kept.small().filter(|small| small.coefficient().unsigned_abs() >> 63 == 0), column.kind) {
-                        (Some(small), Kind::Decimal) => column.push_decimal(small),
-                        (Some(small), Kind::Integer) => column.push_integer(small.coefficient() as i64),
-                        _ => push_big(column, &kept.big(bigs), self.must_fit)?,
-                    },
+                    _ => {
+                        match (kept.small().filter(|small| small.coefficient().unsigned_abs() >> 63 == 0), column.kind)
+                        {
+                            (Some(small), Kind::Decimal) => column.push_decimal(small),
+                            (Some(small), Kind::Integer) => column.push_integer(small.coefficient() as i64),
+                            _ => push_big(column, &kept.big(bigs), self.must_fit)?,
+                        }
+                    }
                 }
             }
         }

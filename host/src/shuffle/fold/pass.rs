@@ -17,7 +17,8 @@ pub enum Slots<'a> {
 #[inline(always)]
 fn add(sum: &mut Accumulator, value: i64, exponent: i32) -> bool {
     let scale = power_of_ten(exponent - sum.exponent).filter(|_| exponent - sum.exponent <= 18);
-    let Some(total) = scale.and_then(|scale| sum.coefficient.checked_add(i128::from(value) * i128::from(scale as i64))) else {
+    let Some(total) = scale.and_then(|scale| sum.coefficient.checked_add(i128::from(value) * i128::from(scale as i64)))
+    else {
         return false;
     };
     (sum.coefficient, sum.count) = (total, sum.count + 1);
@@ -46,17 +47,19 @@ pub struct Pass<'a> {
 
 impl Pass<'_> {
     pub fn fold(&mut self) -> Result<()> {
-            match self.keeps {
-                Keeps::Count => self.run(|accumulator, _, tag| {
-                    accumulator.count += u64::from(tag != NULL.into());
-                    true
-                }),
-                _ if self.column.kind == Kind::Float => self.run(|_, _, _| false),
-                Keeps::Sum => self.run(add),
-                Keeps::SumOfSquares => self.run(|accumulator, value, tag| value.checked_mul(value).is_some_and(|square| tag.abs() < 999 && add(accumulator, square, 2 * tag))),
-                Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::min)),
-                Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::max)),
-            }
+        match self.keeps {
+            Keeps::Count => self.run(|accumulator, _, tag| {
+                accumulator.count += u64::from(tag != i32::from(NULL));
+                true
+            }),
+            _ if self.column.kind == Kind::Float => self.run(|_, _, _| false),
+            Keeps::Sum => self.run(add),
+            Keeps::SumOfSquares => self.run(|accumulator, value, tag| {
+                value.checked_mul(value).is_some_and(|square| tag.abs() < 999 && add(accumulator, square, 2 * tag))
+            }),
+            Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::min)),
+            Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::max)),
+        }
     }
 
     /// Gives each cell and its tag to `fast`, and what that declines to the general path.
@@ -105,7 +108,13 @@ impl Pass<'_> {
 
 /// Folds any value. A float counts as the shortest decimal that reads back as it.
 #[inline(never)]
-fn take_any(accumulator: &mut Accumulator, keeps: Keeps, column: &ColumnRef<'_>, row: usize, bigs: &mut Vec<Big>) -> Result<()> {
+fn take_any(
+    accumulator: &mut Accumulator,
+    keeps: Keeps,
+    column: &ColumnRef<'_>,
+    row: usize,
+    bigs: &mut Vec<Big>,
+) -> Result<()> {
     let value = match column.kind {
         _ if column.tag(row) == NULL => return Ok(()),
         Kind::Float => zmij::Buffer::new().format(column.float(row)).parse::<Decimal>().map_err(|_| {

@@ -28,7 +28,9 @@ fn small_mean(sum: &Accumulator) -> Option<(i64, i64)> {
 pub fn mean(sum: &Accumulator, bigs: &[Big]) -> f64 {
     const EXACT: i64 = 1 << f64::MANTISSA_DIGITS;
     match small_mean(sum) {
-        Some((numerator, denominator @ ..EXACT)) if (-EXACT..EXACT).contains(&numerator) => numerator as f64 / denominator as f64,
+        Some((numerator, denominator @ ..EXACT)) if (-EXACT..EXACT).contains(&numerator) => {
+            numerator as f64 / denominator as f64
+        }
         _ => nearest(fraction(&sum.big(bigs), sum.count.into())),
     }
 }
@@ -46,7 +48,8 @@ pub fn deviation(sum: &Accumulator, squares: &Accumulator, bigs: &[Big]) -> f64 
     let (count, total, squares) = (BigInt::from(sum.count), sum.big(bigs), squares.big(bigs));
     let squared_total = total.times(&total);
     let exponent = squares.exponent.min(squared_total.exponent);
-    let spread = Big { coefficient: &count * squares.scaled_to(exponent) - squared_total.scaled_to(exponent), exponent };
+    let spread =
+        Big { coefficient: &count * squares.scaled_to(exponent) - squared_total.scaled_to(exponent), exponent };
     let (numerator, denominator) = fraction(&spread, &count * (&count - 1));
     // The root is taken to well over 53 bits. One more bit says whether any was left over, which
     // is all that rounding needs to know about the rest.

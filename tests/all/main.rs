@@ -1,0 +1,4 @@
+//! End-to-end tests, in one binary because each takes long to link.
+
+mod phases;
+mod support;
