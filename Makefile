@@ -24,7 +24,7 @@ lint: wasm-target $(VENV)/lint
 	cd guests && cargo clippy --release --locked --target wasm32-wasip2 -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
-	cd tests && ../$(VENV)/bin/mypy --config-file bench/pyproject.toml bench
+	$(VENV)/bin/mypy
 
 # BENCH passes flags on, as in BENCH='--group core'.
 bench: build $(VENV)/bench
@@ -34,9 +34,9 @@ bench: build $(VENV)/bench
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
 
-$(VENV)/lint: tests/bench/requirements-lint.txt
+$(VENV)/lint: requirements-lint.txt tests/bench/requirements.txt
 $(VENV)/bench: tests/bench/requirements.txt
 $(VENV)/lint $(VENV)/bench:
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement $^
+	$(VENV)/bin/pip install --quiet $(addprefix --requirement ,$^)
 	touch $@

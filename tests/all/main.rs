@@ -1,4 +1,14 @@
 //! End-to-end tests, in one binary because each takes long to link.
 
+mod authoring;
+mod cli;
+mod docs;
+mod faults;
+mod input;
+mod invariance;
+mod jobs;
+mod memory;
+mod output;
 mod phases;
+mod sandbox;
 mod support;
