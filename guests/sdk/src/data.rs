@@ -61,6 +61,7 @@ macro_rules! fields {
             }
 
             #[inline(always)]
+            #[allow(clippy::needless_lifetimes)]
             fn take<'a>(columns: &mut &'a [Column], _: usize, $row: usize) -> $read {
                 let $column = columns[0].view();
                 *columns = &columns[1..];
