@@ -16,6 +16,7 @@ demo: build
 # Everything uses the release profile, so that wasmtime is compiled once.
 test: build
 	cargo test --release --locked
+	cd guests && cargo test --locked --package mrhost-sdk
 
 lint: wasm-target $(VENV)/lint
 	cargo fmt --all --check

@@ -166,4 +166,18 @@ mod tests {
             assert_eq!(fast, text.parse().ok());
         }
     }
+
+    #[test]
+    fn the_fast_reader_agrees_with_the_general_one_after_any_change_of_a_byte() {
+        for text in ["20160229", "2016-02-29", "2016/12/31 10:00", "09/Feb/2016"] {
+            for (at, byte) in (0..text.len()).flat_map(|at| (0..128).map(move |byte| (at, byte))) {
+                let mut block = format!("{text}1234567890123456").into_bytes();
+                block[at] = byte;
+                let changed = str::from_utf8(&block[..text.len()]).unwrap();
+                let fast = Date::parse_common(Bytes::within(&block, 0..text.len()));
+                assert!(fast.is_some() || changed != text);
+                assert!(fast.is_none() || fast == changed.parse().ok(), "{changed:?}");
+            }
+        }
+    }
 }
