@@ -41,6 +41,15 @@ pub fn span(range: Range<usize>) -> [u8; 8] {
     (range.start as u64 | (range.end as u64) << 32).to_le_bytes()
 }
 
+impl Decimal {
+    /// Its cell and its tag, unless it must travel as text.
+    #[inline(always)]
+    pub fn as_cell(self) -> Option<(i64, i16)> {
+        let in_range = (-i32::from(MAX_EXPONENT)..=MAX_EXPONENT.into()).contains(&self.exponent());
+        self.small_coefficient().filter(|_| in_range).map(|coefficient| (coefficient, self.exponent() as i16))
+    }
+}
+
 /// One field of many rows, borrowed. Reading a cell that breaks the format may panic.
 #[derive(Clone, Copy, Debug)]
 pub struct ColumnRef<'a> {
@@ -101,10 +110,15 @@ impl<'a> ColumnRef<'a> {
     /// A row's decimal, unless it has none or its text is not a number.
     #[inline(always)]
     pub fn decimal(&self, row: usize) -> Option<Decimal> {
+        #[cold]
+        fn wide(text: &[u8]) -> Option<Decimal> {
+            Decimal::parse_any(text, b'.').ok()
+        }
         match self.tag(row) {
             NULL => None,
-            WIDE => Decimal::parse_any(&self.string(row), b'.').ok(),
-            exponent => Some(Decimal::new(self.integer(row).into(), exponent.into())),
+            // Taking it apart keeps the common case out of the memory that the call writes to.
+            WIDE => Some(wide(self.string(row).get())?),
+            exponent => Some(Decimal::small(self.integer(row), exponent.into())),
         }
     }
 
@@ -183,12 +197,12 @@ impl Column {
             column.push_with(|bytes| value.write_to(bytes));
             column.tag_last(WIDE);
         }
-        match i64::try_from(value.coefficient()) {
-            Ok(coefficient) if value.exponent().unsigned_abs() <= MAX_EXPONENT as u32 => {
+        match value.as_cell() {
+            Some((coefficient, tag)) => {
                 self.push_integer(coefficient);
-                self.tag_last(value.exponent() as i16);
+                self.tag_last(tag);
             }
-            _ => push_wide(self, value),
+            None => push_wide(self, value),
         }
     }
 

@@ -68,10 +68,19 @@ impl<'a> Bytes<'a> {
     }
 
     /// Without ASCII white space at either end.
-    #[inline]
+    #[inline(always)]
     pub fn trimmed(self) -> Self {
-        let rest = self.get().trim_ascii_start();
-        self.skip(self.len() - rest.len()).take(rest.trim_ascii_end().len())
+        #[inline(never)]
+        fn margins(bytes: &[u8]) -> (usize, usize) {
+            let rest = bytes.trim_ascii_start();
+            (bytes.len() - rest.len(), rest.trim_ascii_end().len())
+        }
+        let bytes = self.get();
+        if bytes.first().zip(bytes.last()).is_some_and(|(&first, &last)| first.min(last) > b' ') {
+            return self;
+        }
+        let (skipped, len) = margins(bytes);
+        self.skip(skipped).take(len)
     }
 
     /// `N` bytes of the buffer from this slice's start, which may run past its end.
@@ -79,13 +88,26 @@ impl<'a> Bytes<'a> {
     #[inline(always)]
     pub fn window<const N: usize>(self) -> [u8; N] {
         #[cold]
-        fn padded<const N: usize>(tail: &[u8]) -> [u8; N] {
-            let mut window = [0; N];
+        fn padded<const N: usize>(tail: &[u8], window: &mut [u8; N]) {
             window[..tail.len()].copy_from_slice(tail);
-            window
         }
+        // Both ways end in a load through one pointer, which keeps the bytes in whole vectors.
         let tail = &self.buffer[self.start..];
-        tail.first_chunk().copied().unwrap_or_else(|| padded(tail))
+        let mut spare;
+        *match tail.first_chunk() {
+            Some(window) => window,
+            None => {
+                spare = [0; N];
+                padded(tail, &mut spare);
+                &spare
+            }
+        }
+    }
+
+    /// A window that holds all the bytes, if they are few enough and the buffer reaches that far.
+    #[inline(always)]
+    fn whole_window<const N: usize>(self) -> Option<&'a [u8; N]> {
+        self.buffer.get(self.start..)?.first_chunk().filter(|_| self.len() <= N)
     }
 
     /// The first 16 bytes, padded with zeros.
@@ -98,19 +120,25 @@ impl<'a> Bytes<'a> {
     /// Appends the bytes to `out`.
     #[inline(always)]
     pub fn append_to(self, out: &mut Vec<u8>) {
-        let (len, tail) = (self.len(), &self.buffer[self.start..]);
-        let end = out.len() + len;
-        match tail.first_chunk::<32>() {
-            Some(window) if len <= 32 => out.extend_from_slice(window),
-            _ => match tail.first_chunk::<128>() {
-                Some(window) if len <= 128 && cfg!(target_family = "wasm") => {
-                    // A `memory.copy` is a call into the runtime, which costs more than these moves.
-                    window.as_chunks::<32>().0.iter().for_each(|part| out.extend_from_slice(part));
-                }
-                _ => out.extend_from_slice(self.get()),
-            },
+        #[inline(never)]
+        fn append_long(buffer: &[u8], range: Range<usize>, out: &mut Vec<u8>) {
+            let (bytes, end) = (Bytes::within(buffer, range.clone()), out.len() + range.len());
+            match bytes.whole_window::<128>() {
+                // A `memory.copy` is a call into the runtime, which costs more than these moves.
+                Some(window) => window.as_chunks::<32>().0.iter().for_each(|part| out.extend_from_slice(part)),
+                _ => out.extend_from_slice(bytes.get()),
+            }
+            out.truncate(end);
         }
-        out.truncate(end);
+        match self.whole_window::<32>() {
+            Some(window) => {
+                let end = out.len() + self.len();
+                out.extend_from_slice(window);
+                out.truncate(end);
+            }
+            None if cfg!(target_family = "wasm") => append_long(self.buffer, self.range(), out),
+            None => out.extend_from_slice(self.get()),
+        }
     }
 }
 

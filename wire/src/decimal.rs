@@ -8,7 +8,9 @@ use std::fmt;
 /// Numbers compare by value, so `2.50` equals `2.5`, and print without trailing zeros.
 #[derive(Clone, Copy, Default)]
 pub struct Decimal {
-    coefficient: i128,
+    /// The coefficient is `low` plus `excess` times 2^64, so one that fits 64 bits shows at a glance.
+    low: i64,
+    excess: i64,
     exponent: i32,
 }
 
@@ -32,13 +34,26 @@ impl Decimal {
     /// `coefficient` times ten to the power of `exponent`.
     #[inline(always)]
     pub const fn new(coefficient: i128, exponent: i32) -> Self {
-        Self { coefficient, exponent }
+        let low = coefficient as i64;
+        Self { low, excess: (coefficient.wrapping_sub(low as i128) >> 64) as i64, exponent }
+    }
+
+    /// The same for a coefficient of 64 bits, which WebAssembly handles faster.
+    #[inline(always)]
+    pub const fn small(coefficient: i64, exponent: i32) -> Self {
+        Self { low: coefficient, excess: 0, exponent }
+    }
+
+    /// The coefficient, if it fits 64 bits.
+    #[inline(always)]
+    pub const fn small_coefficient(self) -> Option<i64> {
+        if self.excess == 0 { Some(self.low) } else { None }
     }
 
     /// The digits, as an integer.
     #[inline(always)]
     pub const fn coefficient(self) -> i128 {
-        self.coefficient
+        ((self.excess as i128) << 64).wrapping_add(self.low as i128)
     }
 
     /// The power of ten that scales the coefficient.
@@ -51,9 +66,9 @@ impl Decimal {
     #[inline]
     fn scaled_to(self, exponent: i32) -> Option<i128> {
         match self.exponent - exponent {
-            0 => Some(self.coefficient),
-            _ if self.coefficient == 0 => Some(0),
-            shift => self.coefficient.checked_mul(power_of_ten(shift)?),
+            0 => Some(self.coefficient()),
+            _ if self.coefficient() == 0 => Some(0),
+            shift => self.coefficient().checked_mul(power_of_ten(shift)?),
         }
     }
 
@@ -67,13 +82,13 @@ impl Decimal {
 
     /// The exact difference, unless its digits overflow.
     pub fn checked_sub(self, other: Self) -> Option<Self> {
-        self.checked_add(Self::new(other.coefficient.checked_neg()?, other.exponent))
+        self.checked_add(Self::new(other.coefficient().checked_neg()?, other.exponent))
     }
 
     /// The exact product, unless its digits overflow.
     #[inline]
     pub fn checked_mul(self, other: Self) -> Option<Self> {
-        let product = self.coefficient.checked_mul(other.coefficient)?;
+        let product = self.coefficient().checked_mul(other.coefficient())?;
         Some(Self::new(product, self.exponent.checked_add(other.exponent)?))
     }
 
@@ -82,18 +97,18 @@ impl Decimal {
         const EXACT: u128 = 1 << f64::MANTISSA_DIGITS;
         match power_of_ten(-self.exponent) {
             // Both operands are exact, so the division rounds once.
-            Some(scale) if self.coefficient.unsigned_abs() <= EXACT && scale as u128 <= EXACT => {
-                self.coefficient as i64 as f64 / scale as i64 as f64
+            Some(scale) if self.coefficient().unsigned_abs() <= EXACT && scale as u128 <= EXACT => {
+                self.coefficient() as i64 as f64 / scale as i64 as f64
             }
-            _ => format!("{}e{}", self.coefficient, self.exponent).parse().unwrap_or(f64::NAN),
+            _ => format!("{}e{}", self.coefficient(), self.exponent).parse().unwrap_or(f64::NAN),
         }
     }
 
     /// The number as an integer, if it is whole and fits.
     pub fn to_i64(self) -> Option<i64> {
         let whole = match power_of_ten(-self.exponent) {
-            _ if self.exponent >= 0 || self.coefficient == 0 => self.scaled_to(0)?,
-            Some(scale) if self.coefficient % scale == 0 => self.coefficient / scale,
+            _ if self.exponent >= 0 || self.coefficient() == 0 => self.scaled_to(0)?,
+            Some(scale) if self.coefficient() % scale == 0 => self.coefficient() / scale,
             _ => return None,
         };
         whole.try_into().ok()
@@ -102,7 +117,7 @@ impl Decimal {
     /// Lends the digits of the coefficient's magnitude to `read`.
     #[inline]
     pub fn with_digits<T>(self, read: impl FnOnce(&[u8]) -> T) -> T {
-        let (mut buffer, magnitude) = (itoa::Buffer::new(), self.coefficient.unsigned_abs());
+        let (mut buffer, magnitude) = (itoa::Buffer::new(), self.coefficient().unsigned_abs());
         read(match u64::try_from(magnitude) {
             Ok(small) => buffer.format(small).as_bytes(),
             Err(_) => buffer.format(magnitude).as_bytes(),
@@ -112,7 +127,7 @@ impl Decimal {
     /// Appends the number in plain notation, without trailing zeros.
     #[inline]
     pub fn write_to(self, out: &mut Vec<u8>) {
-        self.with_digits(|digits| write_scaled(self.coefficient < 0, digits, self.exponent, out));
+        self.with_digits(|digits| write_scaled(self.coefficient() < 0, digits, self.exponent, out));
     }
 }
 
@@ -143,22 +158,30 @@ pub fn write_scaled(negative: bool, mut digits: &[u8], mut exponent: i32, out: &
 impl From<i64> for Decimal {
     #[inline(always)]
     fn from(integer: i64) -> Self {
-        Self::new(integer.into(), 0)
+        Self::small(integer, 0)
     }
 }
 
 impl Ord for Decimal {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        if self.exponent == other.exponent {
-            return self.coefficient.cmp(&other.coefficient);
+        if (self.exponent == other.exponent) & (self.excess | other.excess == 0) {
+            self.low.cmp(&other.low)
+        } else {
+            self.cmp_scaled(*other)
         }
+    }
+}
+
+impl Decimal {
+    #[inline(never)]
+    fn cmp_scaled(self, other: Self) -> Ordering {
         let exponent = self.exponent.min(other.exponent);
         match (self.scaled_to(exponent), other.scaled_to(exponent)) {
             (Some(left), Some(right)) => left.cmp(&right),
             // The side that overflowed has the larger magnitude.
-            (None, _) => self.coefficient.cmp(&0),
-            (_, None) => 0.cmp(&other.coefficient),
+            (None, _) => self.coefficient().cmp(&0),
+            (_, None) => 0.cmp(&other.coefficient()),
         }
     }
 }

@@ -46,7 +46,7 @@ impl Decimal {
     #[inline(always)]
     pub fn parse(text: Bytes<'_>, point: u8) -> Result<Self, NumberError> {
         match Self::parse_short(text, point) {
-            Some((coefficient, exponent)) => Ok(Self::new(coefficient.into(), exponent)),
+            Some((coefficient, exponent)) => Ok(Self::small(coefficient, exponent)),
             None => Self::parse_any(text.get(), point),
         }
     }

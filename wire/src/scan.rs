@@ -45,14 +45,30 @@ pub(crate) fn between(lanes: u8x16, low: u8, high: u8) -> u8x16 {
     above.min(u8x16::splat(high - low)).simd_eq(above)
 }
 
-/// Everything but ASCII white space, which is the space, tab, LF, VT, FF and CR.
+/// ASCII white space: the space, tab, LF, VT, FF and CR.
+#[derive(Clone, Copy)]
+struct Space;
+
+impl Class for Space {
+    #[inline(always)]
+    fn test(self, lanes: u8x16) -> u8x16 {
+        b' '.test(lanes) | between(lanes, b'\t', b'\r')
+    }
+}
+
+/// Everything but ASCII white space.
 #[derive(Clone, Copy)]
 pub struct NotSpace;
 
 impl Class for NotSpace {
     #[inline(always)]
     fn test(self, lanes: u8x16) -> u8x16 {
-        !(b' '.test(lanes) | between(lanes, b'\t', b'\r'))
+        !Space.test(lanes)
+    }
+
+    #[inline(always)]
+    fn mask64(self, bytes: &[u8; 64]) -> u64 {
+        !Space.mask64(bytes)
     }
 }
 
@@ -117,39 +133,27 @@ impl<'a> Bytes<'a> {
     /// The longest runs of members of `class`.
     #[inline(always)]
     pub fn runs<C: Class>(self, class: C) -> Runs<'a, C> {
-        Runs { class, text: self, next_window: self.start, edges: 0, inside: 0 }
+        Runs { class, text: self, window: 0, edges: 0 }
     }
 }
 
-/// The iterator of [`Bytes::runs`].
+/// The iterator of [`Bytes::runs`]. A window never ends inside a run, so edges come in pairs.
 pub struct Runs<'a, C> {
     class: C,
+    /// What lies past the last window.
     text: Bytes<'a>,
-    next_window: usize,
-    /// A bit for each place in the last window where a run starts or ends.
+    /// Where the last window starts.
+    window: usize,
+    /// A bit for each place in it where a run starts or ends.
     edges: u64,
-    /// 1 if the last window ended inside a run.
-    inside: u64,
 }
 
-impl<C: Class> Runs<'_, C> {
-    #[inline(always)]
-    fn next_edge(&mut self) -> Option<usize> {
-        while self.edges == 0 {
-            if self.next_window > self.text.end {
-                return None;
-            }
-            let rest = Bytes { start: self.next_window, ..self.text };
-            let valid = if rest.len() < 64 { (1 << rest.len()) - 1 } else { u64::MAX };
-            let members = self.class.mask64(&rest.window()) & valid;
-            self.edges = members ^ (members << 1 | self.inside);
-            self.inside = members >> 63;
-            self.next_window += 64;
-        }
-        let edge = self.next_window - 64 + self.edges.trailing_zeros() as usize;
-        self.edges &= self.edges - 1;
-        Some(edge)
-    }
+/// The length of the run that `text` starts with.
+#[cold]
+fn long_run(text: &[u8], class: impl Class) -> usize {
+    let members = |at| class.mask16(Bytes::within(text, at..text.len()).window()).trailing_ones() as usize;
+    let end = (0..text.len()).step_by(16).find(|&at| members(at) < 16).map(|at| at + members(at));
+    end.unwrap_or(usize::MAX).min(text.len())
 }
 
 impl<'a, C: Class> Iterator for Runs<'a, C> {
@@ -157,8 +161,27 @@ impl<'a, C: Class> Iterator for Runs<'a, C> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Bytes<'a>> {
-        let start = self.next_edge()?;
-        let end = self.next_edge()?;
-        Some(Bytes { start, end, ..self.text })
+        while self.edges == 0 {
+            let (text, len) = (self.text, self.text.len());
+            if len == 0 {
+                return None;
+            }
+            let mut members = self.class.mask64(&text.window());
+            if members == u64::MAX && len >= 64 {
+                self.text.start += long_run(text.get(), self.class);
+                return Some(Bytes { end: self.text.start, ..text });
+            }
+            // A run that touches the window's end is left for the next window.
+            let taken = if len < 64 { len } else { 64 - members.leading_ones() as usize };
+            members &= u64::MAX >> (64 - taken);
+            (self.window, self.edges) = (text.start, members ^ members << 1);
+            self.text.start += taken;
+        }
+        let mut next_edge = || {
+            let edge = self.window + self.edges.trailing_zeros() as usize;
+            self.edges &= self.edges.wrapping_sub(1);
+            edge
+        };
+        Some(Bytes { start: next_edge(), end: next_edge(), ..self.text })
     }
 }

@@ -19,6 +19,8 @@ pub trait Data: 'static {
     /// How many fields it has outside its list.
     #[doc(hidden)]
     const FIXED: usize;
+    #[doc(hidden)]
+    const HAS_LIST: bool = false;
 
     #[doc(hidden)]
     fn describe(list_length: usize, fields: &mut Vec<plans::Field>);
@@ -178,6 +180,7 @@ impl<F: Field> Data for List<F> {
     type Ref<'a> = List<Items<'a, F>>;
     type Owned = List<Vec<F::Owned>>;
     const FIXED: usize = 0;
+    const HAS_LIST: bool = true;
 
     fn describe(list_length: usize, fields: &mut Vec<plans::Field>) {
         (0..list_length).for_each(|_| F::describe(0, fields));
@@ -202,6 +205,7 @@ macro_rules! tuples {
             type Ref<'a> = ($($part::Ref<'a>,)*);
             type Owned = ($($part::Owned,)*);
             const FIXED: usize = 0 $(+ $part::FIXED)*;
+            const HAS_LIST: bool = false $(|| $part::HAS_LIST)*;
 
             fn describe(list_length: usize, fields: &mut Vec<plans::Field>) {
                 $($part::describe(list_length, fields);)*

@@ -1,5 +1,7 @@
 //! Calendar dates, as people spell them.
 
+use std::cmp::Ordering;
+use std::fmt;
 use std::str::FromStr;
 
 use crate::{Bytes, Error, Text};
@@ -9,11 +11,15 @@ use crate::{Bytes, Error, Text};
 /// It is read from any spelling that can mean only one day: `20160101`, `2016-01-01`, `2016/1/1`,
 /// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A time after it is ignored.
 /// `01/02/2016` is refused, since either number may be the month.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Date {
-    /// ASCII digits, with room after them so that they copy in one move.
-    digits: [u8; 32],
+    /// ASCII digits, the first in the lowest byte.
+    digits: u64,
 }
+
+/// The month of a [`Date`]. It is written as six digits, such as `201601`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Month(Date);
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -44,43 +50,84 @@ impl Date {
         {
             return None;
         }
-        let mut digits = [0; 32];
-        digits[..8].copy_from_slice(&text.to_le_bytes());
-        Some(Self { digits })
+        Some(Self { digits: text })
     }
 
     /// Reads `20160101`, `2016-01-01` and `2016/01/01`, and `01/Jan/2016` as logs have it.
     #[inline(always)]
     pub(crate) fn parse_common(text: Bytes<'_>) -> Option<Self> {
-        let b: [u8; 16] = text.window();
-        let digits = match text.len() {
-            8 => [b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7]],
-            10.. if b[4] == b[7]
-                && matches!(b[4], b'-' | b'/')
-                && (text.len() == 10 || matches!(b[10], b' ' | b'T')) =>
+        let (low, high) = (u64::from_le_bytes(text.window()), u64::from_le_bytes(text.skip(8).window()));
+        let byte = |at: u32| if at < 8 { (low >> (8 * at)) as u8 } else { (high >> (8 * at - 64)) as u8 };
+        Self::from_digits(match text.len() {
+            8 => low,
+            len @ 10..
+                if byte(4) == byte(7)
+                    && matches!(byte(4), b'-' | b'/')
+                    && (len == 10 || matches!(byte(10), b' ' | b'T')) =>
             {
-                [b[0], b[1], b[2], b[3], b[5], b[6], b[8], b[9]]
+                low & 0xFFFF_FFFF | (low >> 8) & 0xFFFF << 32 | high << 48
             }
-            11 if b[2] == b'/' && b[6] == b'/' => {
-                let month = MONTHS.iter().position(|name| name.as_bytes()[..3] == [b[3] | 0x20, b[4], b[5]])? as u8 + 1;
-                [b[7], b[8], b[9], b[10], b'0' + month / 10, b'0' + month % 10, b[0], b[1]]
+            11 if byte(2) == b'/' && byte(6) == b'/' => {
+                let month = u64::from(month_abbreviated((low >> 24) as u32 & 0xFF_FFFF | 0x20)?);
+                low >> 56 | (high & 0xFF_FFFF) << 8 | (0x3030 | (month / 10) | (month % 10) << 8) << 32 | low << 48
             }
             _ => return None,
-        };
-        Self::from_digits(u64::from_le_bytes(digits))
+        })
     }
 
-    /// The day, such as `20160101`.
+    /// Its month.
     #[inline(always)]
-    pub fn as_text(&self) -> Text<'_> {
-        Text::ascii(&self.digits, 8)
+    pub fn month(self) -> Month {
+        // The day becomes the first.
+        Month(Self { digits: self.digits & 0xFFFF_FFFF_FFFF | 0x3130 << 48 })
     }
 
-    /// Its month, such as `201601`.
+    /// Lends its first `len` digits.
     #[inline(always)]
-    pub fn year_and_month(&self) -> Text<'_> {
-        Text::ascii(&self.digits, 6)
+    pub(crate) fn with_text<T>(self, len: usize, read: impl FnOnce(Text<'_>) -> T) -> T {
+        let mut padded = [0; 32];
+        padded[..8].copy_from_slice(&self.digits.to_le_bytes());
+        read(Text::ascii(&padded, len))
     }
+}
+
+impl Month {
+    /// Its first day.
+    #[inline(always)]
+    pub fn first_day(self) -> Date {
+        self.0
+    }
+}
+
+impl Ord for Date {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.digits.swap_bytes().cmp(&other.digits.swap_bytes())
+    }
+}
+
+impl PartialOrd for Date {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.with_text(8, |text| f.pad(&text))
+    }
+}
+
+impl fmt::Display for Month {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.with_text(6, |text| f.pad(&text))
+    }
+}
+
+/// The number of the month whose name starts with these three small letters.
+#[inline(always)]
+fn month_abbreviated(letters: u32) -> Option<u8> {
+    let start = |name: &str| u32::from_le_bytes([name.as_bytes()[0], name.as_bytes()[1], name.as_bytes()[2], 0]);
+    MONTHS.iter().position(|name| start(name) == letters).map(|at| at as u8 + 1)
 }
 
 /// The runs of digits and of ASCII letters.
@@ -133,7 +180,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<String, String> {
-        Text::from(text).date().map(|date| date.unwrap().as_text().to_string()).map_err(|error| error.to_string())
+        Text::from(text).date().map(|date| date.unwrap().to_string()).map_err(|error| error.to_string())
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use mrhost_wire::{Block, Groups, Kind};
 
 use crate::bindings::plans::{self, Argument, InputFormat};
-use crate::emit::{BLOCK_ROWS, Shaped, push_declared};
+use crate::emit::{BLOCK_ROWS, Shaped};
 use crate::host;
 use crate::values::Cursor;
 use crate::{Combine, Emit, Job, Line, Plan, Reducer, Result, Row, Rows, Task, Text};
@@ -42,8 +42,7 @@ impl<J: Job> Driver<J> {
         let mut plan = Plan::new(arguments);
         let job = J::new(&mut plan)?;
         let (plan, partitioner) = plan.complete(reduce.is_some())?;
-        let pairs = Block::new(plan.key.iter().chain(&plan.value).map(|field| field.kind.into()));
-        let out = Emit { pairs, key_fields: plan.key.len(), partitioner, parts: 1 };
+        let out = Emit::new(&plan, partitioner);
         let csv = matches!(plan.input, InputFormat::Csv(_));
         Ok((Self { job, csv, file: 0, out, reduce }, plan))
     }
@@ -52,15 +51,15 @@ impl<J: Job> Driver<J> {
     #[inline(always)]
     fn each<T>(&mut self, records: impl Iterator<Item = T>, map: impl Fn(&mut J, T, &mut Emit<J>) -> Result<()>) {
         #[cold]
-        fn reject(pairs: &mut Block, kept: usize, row: usize, error: crate::Error) {
-            pairs.truncate(kept);
+        fn reject<J: Job>(out: &mut Emit<J>, kept: usize, row: usize, error: crate::Error) {
+            out.take_back(kept);
             host::reject(row as u32, &error.to_string());
         }
         for (row, record) in records.enumerate() {
-            let kept = self.out.pairs.rows;
+            let kept = self.out.waiting();
             if let Err(error) = map(&mut self.job, record, &mut self.out) {
-                reject(&mut self.out.pairs, kept, row, error);
-            } else if self.out.pairs.rows >= BLOCK_ROWS {
+                reject(&mut self.out, kept, row, error);
+            } else if self.out.waiting() >= BLOCK_ROWS {
                 self.out.flush();
             }
         }
@@ -98,12 +97,12 @@ impl<J: Job> Phases for Driver<J> {
     }
 
     fn combine(&mut self, groups: Groups) -> Result<()> {
-        let mut combined = groups.values.empty_like();
+        let mut combined = Shaped::new(host::emit);
         Cursor::new(groups, false).for_each(|key, values| {
-            push_declared(&mut combined, J::Combine::combine(&mut self.job, key, values)?);
+            combined.push(J::Combine::combine(&mut self.job, key, values)?);
             Ok(())
         })?;
-        host::emit(&mut combined);
+        combined.flush();
         Ok(())
     }
 

@@ -1,65 +1,81 @@
 //! Where a mapper's pairs and a reducer's rows go.
 
-use mrhost_wire::{Block, Column, Kind};
+use mrhost_wire::{Block, Bytes, Column, Kind};
 
+use crate::bindings::plans;
 use crate::data::read;
+use crate::pairs::Pairs;
 use crate::plan::Partitioner;
 use crate::put::Sink;
-use crate::{Fields, Job, Put, Result, host};
+use crate::{Data, Fields, Job, Put, Result, host};
 
 /// Blocks go to the host at this size, while they are still in the processor's cache.
 pub(crate) const BLOCK_ROWS: usize = 4096;
 
-/// A row of a block whose fields are known.
-struct Declared<'a> {
-    columns: &'a mut [Column],
-    written: usize,
-}
-
-impl Sink for Declared<'_> {
-    #[inline(always)]
-    fn column(&mut self, _: Kind) -> &mut Column {
-        self.written += 1;
-        self.columns.get_mut(self.written - 1).expect("a `List` is longer than the plan says")
-    }
-}
-
-/// Adds a row to a block whose fields are known.
-#[inline(always)]
-pub(crate) fn push_declared(block: &mut Block, row: impl Fields) {
-    let mut sink = Declared { columns: &mut block.columns, written: 0 };
-    row.write(&mut sink);
-    assert!(sink.written == sink.columns.len(), "a `List` is shorter than the plan says");
-    block.rows += 1;
-}
-
 /// Takes a mapper's pairs.
 pub struct Emit<J: Job> {
-    pub(crate) pairs: Block,
-    pub(crate) key_fields: usize,
-    pub(crate) partitioner: Option<Partitioner<J>>,
+    pairs: Pairs,
+    key_fields: usize,
+    partitioner: Option<Partitioner<J>>,
     pub(crate) parts: u32,
 }
 
 impl<J: Job> Emit<J> {
+    /// The number of fields in a pair, unless the parameters decide it.
+    const WIDTH: Option<usize> =
+        if J::Key::HAS_LIST || J::Value::HAS_LIST { None } else { Some(J::Key::FIXED + J::Value::FIXED) };
+
+    /// `plan` must describe the job's own types.
+    pub(crate) fn new(plan: &plans::Plan, partitioner: Option<Partitioner<J>>) -> Self {
+        let pairs = Pairs::new(plan.key.iter().chain(&plan.value).map(|field| field.kind.into()));
+        Self { pairs, key_fields: plan.key.len(), partitioner, parts: 1 }
+    }
+
     /// Adds a pair.
     #[inline(always)]
     pub fn emit(&mut self, key: impl Put<J::Key>, value: impl Put<J::Value>) -> Result<()> {
-        push_declared(&mut self.pairs, (key, value));
+        let key = EndsAt(key, J::Value::HAS_LIST.then_some(self.key_fields));
+        // SAFETY: the block has the fields of the job's types, which `Put` writes once each list
+        // has its length. The key's is checked here, and the value's by the number of fields.
+        unsafe { self.pairs.push((key, value), Self::WIDTH) };
         Ok(())
+    }
+
+    /// How many pairs wait to be sent.
+    #[inline(always)]
+    pub(crate) fn waiting(&self) -> usize {
+        self.pairs.rows()
+    }
+
+    /// Takes back all but the first `kept` of them.
+    pub(crate) fn take_back(&mut self, kept: usize) {
+        self.pairs.edit(|pairs| pairs.truncate(kept));
     }
 
     #[inline(never)]
     pub(crate) fn flush(&mut self) {
-        let Some(partition) = &self.partitioner else {
-            return host::emit(&mut self.pairs);
-        };
-        let (keys, mut parts) = (&self.pairs.columns[..self.key_fields], Column::new(Kind::Integer));
-        (0..self.pairs.rows)
-            .for_each(|row| parts.push_integer(partition(read::<J::Key>(keys, row), self.parts).into()));
-        self.pairs.columns.push(parts);
-        host::emit(&mut self.pairs);
-        self.pairs.columns.pop();
+        self.pairs.edit(|pairs| {
+            let Some(partition) = &self.partitioner else { return host::emit(pairs) };
+            let (keys, mut parts) = (&pairs.columns[..self.key_fields], Column::new(Kind::Integer));
+            (0..pairs.rows).for_each(|row| parts.push_integer(partition(read::<J::Key>(keys, row), self.parts).into()));
+            pairs.columns.push(parts);
+            host::emit(pairs);
+            pairs.columns.pop();
+        });
+    }
+}
+
+/// Fields after which a row must have a certain number, if one is given.
+struct EndsAt<F>(F, Option<usize>);
+
+impl<F: Fields> Fields for EndsAt<F> {
+    #[inline(always)]
+    fn write(self, sink: &mut impl Sink) {
+        self.0.write(sink);
+        assert!(
+            self.1.is_none_or(|fields| fields == sink.written()),
+            "the key's `List` is not as long as the plan says"
+        );
     }
 }
 
@@ -106,6 +122,27 @@ impl Shaped {
 }
 
 impl Sink for Shaped {
+    #[inline(always)]
+    fn cell(&mut self, kind: Kind, cell: i64, tag: i16) {
+        let column = self.column(kind);
+        column.push_integer(cell);
+        column.tag_last(tag);
+    }
+
+    #[inline(always)]
+    fn span(&mut self, kind: Kind, bytes: Bytes<'_>, tag: i16) {
+        let column = self.column(kind);
+        column.push_string(bytes);
+        column.tag_last(tag);
+    }
+
+    #[inline(always)]
+    fn written(&self) -> usize {
+        self.written
+    }
+}
+
+impl Shaped {
     #[inline(always)]
     fn column(&mut self, kind: Kind) -> &mut Column {
         if self.block.columns.get(self.written).is_none_or(|column| column.kind != kind) {

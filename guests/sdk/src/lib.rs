@@ -29,6 +29,7 @@ mod emit;
 mod export;
 mod host;
 mod job;
+mod pairs;
 mod param;
 mod plan;
 mod put;
@@ -39,7 +40,7 @@ mod values;
 
 pub use combine::{Combine, Count, Custom, Distinct, Max, Mean, Min, Sum};
 pub use data::{Data, Field, Items, List, Packed};
-pub use date::Date;
+pub use date::{Date, Month};
 pub use emit::{Emit, Rows};
 pub use host::{InputFile, count, input, inputs};
 pub use job::{Combiner, Job, Reducer, Task};

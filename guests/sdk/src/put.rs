@@ -1,13 +1,32 @@
 //! What can be written as a key, a value or a row.
 
-use mrhost_wire::{Column, Kind};
+use mrhost_wire::{Kind, NULL, WIDE};
 use serde::Serialize;
 
-use crate::{Bytes, Date, Decimal, Field, Line, List, Packed, Text};
+use crate::{Bytes, Date, Decimal, Field, Line, List, Month, Packed, Text};
 
-/// The columns of a row being written, in turn.
+/// Takes the fields of a row in turn.
 pub trait Sink {
-    fn column(&mut self, kind: Kind) -> &mut Column;
+    /// A number, or the absence of a value of any kind.
+    fn cell(&mut self, kind: Kind, cell: i64, tag: i16);
+
+    /// Text or bytes, or with the tag [`WIDE`] a decimal as text.
+    fn span(&mut self, kind: Kind, bytes: Bytes<'_>, tag: i16);
+
+    /// How many fields it has taken.
+    fn written(&self) -> usize;
+}
+
+#[inline(always)]
+fn write_decimal(value: Decimal, sink: &mut impl Sink) {
+    #[cold]
+    fn as_text(coefficient: i128, exponent: i32) -> String {
+        Decimal::new(coefficient, exponent).to_string()
+    }
+    match value.as_cell() {
+        Some((coefficient, tag)) => sink.cell(Kind::Decimal, coefficient, tag),
+        None => sink.span(Kind::Decimal, as_text(value.coefficient(), value.exponent()).as_bytes().into(), WIDE),
+    }
 }
 
 /// Numbers, text, bytes, and options, tuples and [`List`]s of those: all that a row may hold.
@@ -24,14 +43,14 @@ pub trait Fields {
 pub trait Put<D: ?Sized>: Fields {}
 
 macro_rules! fields {
-    ($kind:ident for $targets:tt, |$column:ident, $value:ident| { $($source:ty => $push:expr,)* }) => {$(
+    ($kind:ident for $targets:tt, |$sink:ident, $value:ident| { $($source:ty => $write:expr,)* }) => {$(
         impl Fields for $source {
             const KIND: Kind = Kind::$kind;
 
             #[inline(always)]
-            fn write(self, sink: &mut impl Sink) {
-                let ($column, $value) = (sink.column(Kind::$kind), self);
-                $push;
+            fn write(self, $sink: &mut impl Sink) {
+                let $value = self;
+                $write;
             }
         }
 
@@ -42,27 +61,28 @@ macro_rules! fields {
     )*};
 }
 
-fields!(Integer for [i64], |column, value| { i64 => column.push_integer(value), });
-fields!(Float for [f64], |column, value| { f64 => column.push_float(value), });
-fields!(Decimal for [Decimal], |column, value| { Decimal => column.push_decimal(value), });
-fields!(Text for [str, String], |column, value| {
-    Text<'_> => column.push_string(value.as_bytes()),
-    Line<'_> => column.push_string(value.as_bytes()),
-    &str => column.push_with(|bytes| bytes.extend_from_slice(value.as_bytes())),
-    &String => column.push_string(value.as_bytes().into()),
-    String => column.push_string(value.as_bytes().into()),
-    Date => column.push_string(value.as_text().as_bytes()),
+fields!(Integer for [i64], |sink, value| { i64 => sink.cell(Kind::Integer, value, 0), });
+fields!(Float for [f64], |sink, value| { f64 => sink.cell(Kind::Float, value.to_bits() as i64, 0), });
+fields!(Decimal for [Decimal], |sink, value| { Decimal => write_decimal(value, sink), });
+fields!(Text for [str, String], |sink, value| {
+    Text<'_> => sink.span(Kind::Text, value.as_bytes(), 0),
+    Line<'_> => (*value).write(sink),
+    &str => Text::from(value).write(sink),
+    &String => value.as_str().write(sink),
+    String => value.as_str().write(sink),
+    Date => value.with_text(8, |text| text.write(sink)),
+    Month => value.first_day().with_text(6, |text| text.write(sink)),
 });
-fields!(Bytes for [[u8], Vec<u8>], |column, value| {
-    Bytes<'_> => column.push_string(value),
-    Line<'_, Bytes<'_>> => column.push_string(*value),
-    &[u8] => column.push_string(value.into()),
-    Vec<u8> => column.push_string(value[..].into()),
+fields!(Bytes for [[u8], Vec<u8>], |sink, value| {
+    Bytes<'_> => sink.span(Kind::Bytes, value, 0),
+    Line<'_, Bytes<'_>> => (*value).write(sink),
+    &[u8] => Bytes::from(value).write(sink),
+    Vec<u8> => value.as_slice().write(sink),
 });
 
 impl<T: Serialize> Fields for Packed<T> {
     fn write(self, sink: &mut impl Sink) {
-        sink.column(Kind::Bytes).push_with(|bytes| _ = postcard::to_io(&self.0, bytes).expect("serialising failed"));
+        postcard::to_io(&self.0, Vec::new()).expect("serialising failed").write(sink);
     }
 }
 
@@ -76,7 +96,7 @@ impl<T: Fields> Fields for Option<T> {
     fn write(self, sink: &mut impl Sink) {
         match self {
             Some(value) => value.write(sink),
-            None => sink.column(T::KIND).push_null(),
+            None => sink.cell(T::KIND, 0, NULL),
         }
     }
 }

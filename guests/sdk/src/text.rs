@@ -155,8 +155,8 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub(crate) fn number_unless(self, ignored: fn(Self) -> bool) -> Result<Option<Decimal>> {
         match Decimal::parse_short(self.0, b'.') {
-            Some((coefficient, exponent)) => Ok(Some(Decimal::new(coefficient.into(), exponent))),
-            None => unusual_number(self.as_str(), ignored),
+            Some((coefficient, exponent)) => Ok(Some(Decimal::small(coefficient, exponent))),
+            None => in_registers(unusual_number(self.as_str(), ignored)),
         }
     }
 
@@ -165,21 +165,27 @@ impl<'a> Text<'a> {
     pub fn date(self) -> Result<Option<Date>> {
         match Date::parse_common(self.0) {
             Some(date) => Ok(Some(date)),
-            None => self.unusual_date(),
+            None => in_registers(unusual_date(self.as_str())),
         }
-    }
-
-    #[inline(never)]
-    fn unusual_date(self) -> Result<Option<Date>> {
-        if is_missing(&self.0) {
-            host::note_missing();
-            return Ok(None);
-        }
-        self.parse().map(Some)
     }
 }
 
-#[inline(never)]
+/// Copies the result of a call. Returned as it is, its place in memory would be the common path's too.
+#[inline(always)]
+fn in_registers<T: Copy>(result: Result<Option<T>>) -> Result<Option<T>> {
+    if let Some(value) = result? { Ok(Some(value)) } else { Ok(None) }
+}
+
+#[cold]
+fn unusual_date(text: &str) -> Result<Option<Date>> {
+    if is_missing(text.as_bytes()) {
+        host::note_missing();
+        return Ok(None);
+    }
+    text.parse().map(Some)
+}
+
+#[cold]
 fn unusual_number<'a>(text: &'a str, ignored: fn(Text<'a>) -> bool) -> Result<Option<Decimal>> {
     match text.parse() {
         Ok(number) => return Ok(Some(number)),

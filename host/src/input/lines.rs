@@ -2,10 +2,9 @@
 
 use encoding_rs::Encoding;
 use mrhost_wire::{ColumnRef, Kind, span};
-use multiversion::multiversion;
 
 use super::Fault;
-use super::marks::{self, LineEnds, Positions};
+use super::marks::{LineEnds, Positions, Vectors, with_vectors};
 
 /// How many lines end in `text`.
 pub fn count(text: &[u8]) -> u64 {
@@ -28,13 +27,18 @@ pub struct LineIndex {
     len: usize,
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512vbmi2+bmi1+popcnt", "x86_64+avx2+bmi1+popcnt"))]
-fn find_lines(text: &[u8], index: &mut LineIndex) {
+#[inline(always)]
+fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
     let (mut line_ends, has_returns) = (LineEnds::default(), memchr::memchr(b'\r', text).is_some());
     index.ends.clear();
-    marks::for_each_chunk(text, |at, chunk| {
-        index.ends.push(at, if has_returns { line_ends.next(chunk).0 } else { marks::find(chunk, b'\n') });
-    });
+    vectors.for_each_chunk(
+        text,
+        0,
+        #[inline(always)]
+        |chunk| {
+            index.ends.push(chunk, if has_returns { line_ends.next(chunk).0 } else { chunk.find(b'\n') });
+        },
+    );
     let ends = index.ends.get();
     index.len = ends.len();
     if index.cells.len() < ends.len() {
@@ -56,7 +60,10 @@ fn find_lines(text: &[u8], index: &mut LineIndex) {
 impl LineIndex {
     /// Indexes `text`, which ends with a line end, and says how many lines it has.
     pub fn index(&mut self, text: &[u8]) -> u64 {
-        find_lines(text, self);
+        with_vectors(
+            #[inline(always)]
+            |vectors| find_lines(vectors, text, self),
+        );
         self.len as u64
     }
 

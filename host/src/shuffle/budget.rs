@@ -41,7 +41,7 @@ impl Budget {
             window: sort_buffer / 2,
             merge: table,
             pending_output: threads * read_ahead,
-            page: (share / 256).clamp(64, 4096),
+            page: (share / 256).clamp(64, 2048),
             segment: (share / 16).min(512 << 10),
         }
     }

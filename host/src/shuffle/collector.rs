@@ -15,6 +15,9 @@ const MAX_HASHED_KEYS: usize = 3 << 20;
 /// A table is first judged at this many keys, and again each time they double.
 const FIRST_REVIEW_KEYS: usize = 1 << 17;
 
+/// The most pairs that are looked up at once.
+const MAX_BATCH: usize = 1024;
+
 /// What is stored under the ids of a table's keys.
 enum Combined {
     Folded(Folder),
@@ -93,7 +96,7 @@ impl<'a> Collector<'a> {
     /// Takes pairs that have the schema's fields.
     pub fn collect(&mut self, pairs: &BlockRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
         // The table's size is checked between batches, so a small budget needs small ones.
-        let batch = (self.shuffle.budget.table / 512).clamp(1, 1024);
+        let batch = (self.shuffle.budget.table / 512).clamp(1, MAX_BATCH);
         (0..pairs.rows)
             .step_by(batch)
             .try_for_each(|start| self.collect_batch(&pairs.slice(start..pairs.rows.min(start + batch)), combiner))
@@ -126,11 +129,12 @@ impl<'a> Collector<'a> {
                 gathered.add(&self.ids, &BlockRef { rows: pairs.rows, columns: values.to_vec() });
                 let crowded = table_size + gathered.size() > budget.table;
                 if crowded || gathered.is_due() {
-                    gathered.round(self.shuffle, &self.table.keys(), combiner)?;
+                    gathered.round(self.shuffle, &self.table, combiner)?;
                 }
                 crowded && table_size + 2 * gathered.size() > budget.table
             }
         };
+        let full = full || self.table.len() + MAX_BATCH > Table::MAX_KEYS;
         if self.gauge.review(self.table.len(), full) || full {
             self.empty_table(combiner)?;
         }
@@ -138,26 +142,26 @@ impl<'a> Collector<'a> {
     }
 
     fn empty_table(&mut self, combiner: &mut dyn Combiner) -> Result<()> {
-        let keys = self.table.keys();
+        let table = &self.table;
         let records = match &mut self.combined {
             None => 0,
             Some(Combined::Folded(folder)) => {
-                for id in 0..keys.cells.len() {
+                for id in 0..table.len() {
                     self.values.clear();
                     self.values.push_with(|out| folder.encode(id, out));
-                    self.buffer.push(keys.string(id), self.values.view().string(0), true)?;
+                    self.buffer.push(table.key(id), self.values.view().string(0), true)?;
                 }
                 folder.clear();
-                keys.cells.len()
+                table.len()
             }
             Some(Combined::Gathered(gathered)) => {
-                gathered.round(self.shuffle, &keys, combiner)?;
+                gathered.round(self.shuffle, table, combiner)?;
                 let combined = gathered.values.view();
                 for (batch, ids) in gathered.ids.chunks(1024).enumerate() {
                     let rows = combined.slice(1024 * batch..1024 * batch + ids.len());
                     let values = value::encode(&rows.columns, rows.rows, &mut self.values);
                     for (&id, &value) in ids.iter().zip(values.cells) {
-                        self.buffer.push(keys.string(id as usize), values.resolve(value), false)?;
+                        self.buffer.push(table.key(id as usize), values.resolve(value), false)?;
                     }
                 }
                 let records = gathered.ids.len();

@@ -1,8 +1,9 @@
 //! Gathering each key's values for a job's own combiner.
 
-use mrhost_wire::{Block, BlockRef, ColumnRef, Groups};
+use mrhost_wire::{Block, BlockRef, Groups};
 
 use super::Shuffle;
+use super::table::Table;
 use crate::report::Counter;
 use crate::{Result, memory};
 
@@ -61,11 +62,11 @@ impl Gathered {
         self.settled = 0;
     }
 
-    pub fn round(&mut self, shuffle: &Shuffle<'_>, keys: &ColumnRef<'_>, combiner: &mut dyn Combiner) -> Result<()> {
+    pub fn round(&mut self, shuffle: &Shuffle<'_>, keys: &Table, combiner: &mut dyn Combiner) -> Result<()> {
         if self.ids.len() == self.settled {
             return Ok(());
         }
-        self.sort_by_id(keys.cells.len());
+        self.sort_by_id(keys.len());
         let Self { ids, values, ends, sorted, batch, .. } = self;
         let sorted = sorted.view();
         let has_strings = sorted.columns.iter().any(|column| !column.bytes.is_empty());
@@ -91,7 +92,7 @@ impl Gathered {
             }
             batch.clear();
             while row < last && batch.keys.string_bytes() < CALL_BYTES {
-                let key = keys.string(id).skip(shuffle.codec.custom_part_len());
+                let key = keys.key(id).skip(shuffle.codec.custom_part_len());
                 shuffle.codec.decode(key, &mut batch.keys).expect("the key was encoded here");
                 row = last.min(ends[id] as usize);
                 batch.ends.push(((row - first) as u32).to_le_bytes());

@@ -89,7 +89,7 @@ impl<'a> Cutter<'a> {
             cursors.iter_mut().enumerate().filter_map(|(run, cursor)| cursor.next_page(runs, run).transpose());
         let pages = first_pages.map(|page| page.map(Reverse)).collect::<Result<_>>()?;
         // Small enough to stay in the cache, but large beside the pages that are read twice.
-        let target = (8 * runs.len() * shuffle.budget.page).max(1 << 20).min(shuffle.budget.window);
+        let target = (6 * runs.len() * shuffle.budget.page).max(1 << 20).min(shuffle.budget.window);
         let total_weight = runs.iter().map(|run| run.weight).sum();
         Ok(Self {
             shuffle,

@@ -6,8 +6,10 @@
 //! A [`Merge`] then cuts all the runs into windows of nearby keys. Any thread reads a window,
 //! sorts it with the same radix sort, and streams its groups.
 
+mod batcher;
 mod budget;
 mod buffer;
+mod code;
 mod collector;
 mod combine;
 mod cutter;

@@ -1,7 +1,7 @@
 //! A stable sort of records by their keys' bytes.
 //!
-//! It looks at 16 bytes of every key, notes which byte values occur in each place, and ranks them.
-//! The ranks of the leading places make one number of at most 32 bits: seven decimal digits need
+//! It notes the range of byte values in each of 16 places of the keys. The leading places, each
+//! counted from its lowest value, make one number of at most 32 bits: seven decimal digits need
 //! only 24. A radix sort orders those numbers, and keys that still tie are sorted from the next
 //! place on.
 
@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 
 use mrhost_wire::Bytes;
 
+use super::code::{Code, Survey, number};
 use super::record::Record;
 use crate::memory;
 
@@ -64,12 +65,12 @@ impl Sorter {
 }
 
 #[inline(always)]
-fn offset(entry: u64) -> usize {
+pub fn offset(entry: u64) -> usize {
     entry as u32 as usize
 }
 
 #[inline(always)]
-fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
+pub fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
     Record::at(bytes, offset(entry)).key
 }
 
@@ -82,11 +83,18 @@ fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, leve
     if level == MAX_LEVELS {
         return compare(entries);
     }
-    let survey = Survey::of(bytes, entries, depth);
-    let code = Code::new(&survey, entries.len());
+    // A sample usually shows every range. If it did not, numbering the keys has.
+    let mut code = Code::new(&Survey::of_sample(bytes, entries, depth), entries.len());
+    let survey = number(bytes, entries, depth, &code);
+    if let right = Code::new(&survey, entries.len())
+        && right != code
+    {
+        code = right;
+        number(bytes, entries, depth, &code);
+    }
     // Keys that tie on all their bytes may still differ in length, if one ends in zeros.
-    let settled = code.places_read == 16 && survey.longest <= depth + 16 && !survey.ends_in_zero;
-    if code.places.is_empty() {
+    let settled = code.places_read == 16 && survey.longest <= depth + 16 && !survey.ends_in_zero();
+    if code.bits == 0 {
         match shared_prefix(bytes, entries, depth) {
             _ if settled => {}
             shared if survey.shortest == survey.longest && depth + shared >= survey.longest => {}
@@ -95,7 +103,6 @@ fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, leve
         }
         return;
     }
-    code.number(bytes, entries, depth);
     radix_sort(entries, spare, code.bits);
     if !settled {
         for ties in entries.chunk_by_mut(|left, right| left >> 32 == right >> 32).filter(|ties| ties.len() > 1) {
@@ -140,91 +147,8 @@ fn insertion_sort(bytes: &[u8], entries: &mut [u64], depth: usize) {
     }
 }
 
-/// What occurs in 16 places of some keys.
-struct Survey {
-    seen: [[bool; 256]; 16],
-    shortest: usize,
-    longest: usize,
-    /// Whether the keys differ in length and one has a zero as its last byte.
-    ends_in_zero: bool,
-}
-
-impl Survey {
-    fn of(bytes: &[u8], entries: &[u64], depth: usize) -> Self {
-        let mut survey = Self { seen: [[false; 256]; 16], shortest: usize::MAX, longest: 0, ends_in_zero: false };
-        let (mut shortest, mut longest, mut last_bytes) = (usize::MAX, 0, u8::MAX);
-        for &entry in entries {
-            let key = key(bytes, entry);
-            (shortest, longest) = (shortest.min(key.len()), longest.max(key.len()));
-            // An empty key reads its header here, which only errs on the side of more work.
-            last_bytes = last_bytes.min(bytes[key.range().end - 1]);
-            for (seen, byte) in survey.seen.iter_mut().zip(key.skip(depth).head().to_le_bytes()) {
-                seen[usize::from(byte)] = true;
-            }
-        }
-        (survey.shortest, survey.longest, survey.ends_in_zero) =
-            (shortest, longest, last_bytes == 0 && shortest != longest);
-        survey
-    }
-}
-
-/// A numbering of keys that keeps the order of their leading places.
-struct Code {
-    /// Each place in which the keys differ, with what each byte there adds to the number.
-    places: Vec<(usize, [u32; 256])>,
-    /// How many of the 16 places the number accounts for.
-    places_read: usize,
-    bits: u32,
-}
-
-impl Code {
-    fn new(survey: &Survey, keys: usize) -> Self {
-        let sizes =
-            survey.seen.each_ref().map(|seen| seen.iter().map(|&seen| u16::from(seen)).sum::<u16>()).map(u64::from);
-        // More places than it takes to tell most keys apart only add passes, unless they are all.
-        let all_fit = sizes.iter().fold(1_u64, |range, size| range.saturating_mul(*size)) <= 1 << 32;
-        let enough = if all_fit { u64::MAX } else { keys as u64 * 256 };
-        let (mut range, mut places_read) = (1, 0);
-        while places_read < 16 && range < enough && range * sizes[places_read] <= 1 << 32 {
-            range *= sizes[places_read];
-            places_read += 1;
-        }
-        let mut weight = range;
-        let places = (0..places_read).filter(|&place| sizes[place] > 1).map(|place| {
-            weight /= sizes[place];
-            let mut next = 0;
-            let values = survey.seen[place].map(|seen| {
-                let value = next as u32;
-                next += u64::from(seen) * weight;
-                value
-            });
-            (place, values)
-        });
-        Self { places: places.collect(), places_read, bits: u64::BITS - (range - 1).leading_zeros() }
-    }
-
-    /// Puts each key's number in the high half of its entry.
-    fn number(&self, bytes: &[u8], entries: &mut [u64], depth: usize) {
-        const BATCH: usize = 64;
-        let (mut heads, mut numbers) = ([[0; 16]; BATCH], [0_u32; BATCH]);
-        for entries in entries.chunks_mut(BATCH) {
-            for (head, &entry) in heads.iter_mut().zip(&*entries) {
-                *head = key(bytes, entry).skip(depth).head().to_le_bytes();
-            }
-            numbers.fill(0);
-            for (place, values) in &self.places {
-                for (number, head) in numbers.iter_mut().zip(&heads) {
-                    *number = number.wrapping_add(values[usize::from(head[place & 15])]);
-                }
-            }
-            for (entry, &number) in entries.iter_mut().zip(&numbers) {
-                *entry = u64::from(number) << 32 | offset(*entry) as u64;
-            }
-        }
-    }
-}
-
 /// Sorts entries by the low `bits` of their high halves, keeping the order of equal ones.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn radix_sort<'a>(mut from: &'a mut [u64], mut to: &'a mut [u64], bits: u32) {
     const MAX_WIDTH: u32 = 11;
     if from.is_sorted() {
@@ -232,18 +156,29 @@ fn radix_sort<'a>(mut from: &'a mut [u64], mut to: &'a mut [u64], bits: u32) {
     }
     let passes = bits.div_ceil(from.len().ilog2().clamp(1, MAX_WIDTH));
     let width = bits.div_ceil(passes);
-    let mut starts = [0_u32; 1 << MAX_WIDTH];
+    let mask = ((1 << width) - 1) & ((1 << MAX_WIDTH) - 1);
+    let (mut first, mut second) = ([0_u32; 1 << MAX_WIDTH], [0_u32; 1 << MAX_WIDTH]);
+    let (mut starts, mut next) = (&mut first, &mut second);
+    from.iter().for_each(|&entry| starts[(entry >> 32) as usize & mask] += 1);
     for pass in 0..passes {
-        let digit =
-            |entry: u64| (entry >> (32 + pass * width).min(63)) as usize & ((1 << width) - 1) & ((1 << MAX_WIDTH) - 1);
-        starts[..1 << width].fill(0);
-        from.iter().for_each(|&entry| starts[digit(entry)] += 1);
-        starts[..1 << width].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for &entry in &*from {
-            let start = &mut starts[digit(entry)];
+        let shift = (32 + pass * width).min(63);
+        starts[..=mask].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut place = |entry: u64| {
+            let start = &mut starts[(entry >> shift) as usize & mask];
             to[*start as usize] = entry;
             *start += 1;
+        };
+        if pass + 1 == passes {
+            from.iter().for_each(|&entry| place(entry));
+        } else {
+            // The next pass's digits are counted on the way.
+            next[..=mask].fill(0);
+            for &entry in &*from {
+                next[(entry >> shift >> width) as usize & mask] += 1;
+                place(entry);
+            }
         }
+        std::mem::swap(&mut starts, &mut next);
         std::mem::swap(&mut from, &mut to);
     }
     if passes % 2 == 1 {

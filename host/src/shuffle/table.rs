@@ -3,123 +3,168 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use mrhost_wire::{Bytes, Column, ColumnRef};
+use mrhost_wire::{Bytes, ColumnRef};
+use multiversion::multiversion;
 
 use crate::memory;
 
-/// How many keys are hashed, and their slots fetched, before the first of them is looked up.
+/// How many keys take each step of a lookup together, so that their cache misses overlap.
 const BATCH: usize = 128;
-const INLINE_BYTES: usize = 16;
-/// Up to this many slots the table stays nearly empty, since a collision costs a wrong branch.
+const INLINE_BYTES: usize = 15;
+/// The last byte of a long key's head.
+const LONG: u8 = 0xFF;
+/// Up to this many slots the index stays nearly empty, since a collision costs a wrong branch.
 const SPARSE_SLOTS: usize = 1 << 17;
+const ID_BITS: u32 = 24;
+const ID_MASK: u32 = (1 << ID_BITS) - 1;
 
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    /// A short key itself, padded with zeros, or a long key's hash.
-    words: [u64; 2],
-    /// The key's length plus one, or 0 in an empty slot.
-    size: u32,
-    id: u32,
-}
+/// A short key padded with zeros, and its length. For a long key: its start and length among the
+/// long keys as two u32, seven bytes of its hash, and [`LONG`].
+type Head = [u8; 16];
 
-/// Open addressing with short keys in their slots, so that a lookup touches one cache line.
-/// Early keys are the frequent ones, and their small ids keep what is stored under them together.
+/// Early keys are the frequent ones, and their small ids keep their heads together, like all else
+/// that is stored under them. Only the small index is read at random.
 #[derive(Default)]
 pub struct Table {
-    slots: Vec<Slot>,
-    keys: Column,
+    /// Open addressing. A slot is 0, or a byte of a key's hash above its id plus one.
+    slots: Vec<u32>,
+    heads: Vec<Head>,
+    long_keys: Vec<u8>,
     hasher: RandomState,
     seeds: [u64; 2],
     budget_bytes: usize,
 }
 
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], ids: &mut [u32]) {
+    let (mut heads, mut hashes) = ([0; BATCH], [0; BATCH]);
+    let (slots, known, mask) = (&table.slots[..], &table.heads[..], table.slots.len() - 1);
+    for ((head, hash), &cell) in heads.iter_mut().zip(&mut hashes).zip(cells) {
+        *head = table.head(keys.resolve(cell));
+        *hash = table.hash(*head);
+        memory::prefetch(slots, *hash as usize & mask);
+    }
+    for (id, &hash) in ids.iter_mut().zip(&hashes) {
+        let mut at = hash as usize & mask;
+        // An empty slot has the id of no key.
+        while (slots[at] ^ hash) > ID_MASK && slots[at] != 0 {
+            at = (at + 1) & mask;
+        }
+        *id = (slots[at] & ID_MASK).wrapping_sub(1);
+        memory::prefetch(known, *id as usize);
+    }
+    let (mut unsure, mut unsure_len) = ([0_u8; BATCH], 0);
+    for (at, (&id, &head)) in ids.iter().zip(&heads).enumerate() {
+        if known.get(id as usize).is_none_or(|known| u128::from_le_bytes(*known) != head) {
+            table.prefetch_long(id);
+            (unsure[unsure_len], unsure_len) = (at as u8, unsure_len + 1);
+        }
+    }
+    for at in unsure[..unsure_len].iter().map(|&at| usize::from(at)) {
+        ids[at] = table.find_or_insert(keys.resolve(cells[at]), heads[at], hashes[at]);
+    }
+}
+
 impl Table {
+    /// The most keys that it may be asked to hold.
+    pub const MAX_KEYS: usize = 1 << (ID_BITS - 1);
+
     pub fn new(budget_bytes: usize) -> Self {
         let hasher = RandomState::default();
         Self { seeds: [hasher.hash_one(0), hasher.hash_one(1)], hasher, budget_bytes, ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
-        self.keys.cells.len()
+        self.heads.len()
     }
 
-    /// The keys, by their ids.
-    pub fn keys(&self) -> ColumnRef<'_> {
-        self.keys.view()
+    #[inline(always)]
+    pub fn key(&self, id: usize) -> Bytes<'_> {
+        let head = u128::from_le_bytes(self.heads[id]);
+        match (head >> 120) as u8 {
+            LONG => Bytes::within(
+                &self.long_keys,
+                head as u32 as usize..head as u32 as usize + (head >> 32) as u32 as usize,
+            ),
+            len => Bytes::within(self.heads.as_flattened(), 16 * id..16 * id + usize::from(len)),
+        }
     }
 
     /// The bytes that it would hold with `more` short keys.
     pub fn size_with(&self, more: usize) -> usize {
         let keys = self.len() + more;
-        self.slots_for(keys).max(self.slots.len()) * size_of::<Slot>() + 8 * keys + self.keys.bytes.len()
+        self.slots_for(keys).max(self.slots.len()) * size_of::<u32>() + keys * size_of::<Head>() + self.long_keys.len()
     }
 
     pub fn clear(&mut self) {
         self.slots.clear();
-        self.keys.clear();
+        self.heads.clear();
+        self.long_keys.clear();
     }
 
     fn slots_for(&self, keys: usize) -> usize {
-        let sparse = (8 * keys).min(SPARSE_SLOTS).min(self.budget_bytes / 8 / size_of::<Slot>());
+        let sparse = (16 * keys).min(SPARSE_SLOTS).min(self.budget_bytes / 8 / size_of::<u32>());
         (2 * keys).max(sparse).max(2).next_power_of_two()
     }
 
-    /// What a key's slot holds, and where the search for it starts.
+    /// A key's head, without the place and the length of a long one.
     #[inline(always)]
-    fn probe(&self, key: Bytes<'_>) -> Slot {
-        let head = if key.len() <= INLINE_BYTES { key.head() } else { self.hasher.hash_one(key.get()).into() };
-        let words = [head as u64, (head >> 64) as u64];
-        let product = u128::from(words[0] ^ self.seeds[0]) * u128::from(words[1] ^ self.seeds[1]);
-        let hash = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        Slot { words, size: key.len() as u32 + 1, id: ((hash * self.slots.len() as u64) >> 32) as u32 }
+    fn head(&self, key: Bytes<'_>) -> u128 {
+        if key.len() <= INLINE_BYTES {
+            key.head() | (key.len() as u128) << 120
+        } else {
+            u128::from(self.hasher.hash_one(key.get()) | u64::from(LONG) << 56) << 64
+        }
+    }
+
+    /// Its low bits say where the search starts, and its high byte goes into the slot.
+    #[inline(always)]
+    fn hash(&self, head: u128) -> u32 {
+        let product = u128::from(head as u64 ^ self.seeds[0]) * u128::from((head >> 64) as u64 ^ self.seeds[1]);
+        ((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
     }
 
     /// Appends each key's id to `ids`, adding the keys that are new.
     pub fn look_up(&mut self, keys: &ColumnRef<'_>, ids: &mut Vec<u32>) {
-        let (len, more) = (self.len(), keys.cells.len());
-        if self.slots_for(len + more) > self.slots.len() {
-            self.grow(self.slots_for(len + more));
+        let (start, most) = (ids.len(), self.len() + keys.cells.len());
+        if self.slots_for(most) > self.slots.len() {
+            self.grow(self.slots_for(most));
         }
-        memory::reserve(&mut self.keys.cells, len + more, usize::MAX);
-        let (mask, mut probes, mut found) = (self.slots.len() - 1, [Slot::default(); BATCH], [0; BATCH]);
-        for cells in keys.cells.chunks(BATCH) {
-            for (probe, &cell) in probes.iter_mut().zip(cells) {
-                *probe = self.probe(keys.resolve(cell));
-                memory::prefetch(&self.slots, probe.id as usize);
-            }
-            for ((found, probe), &cell) in found.iter_mut().zip(&probes).zip(cells) {
-                let mut at = probe.id as usize;
-                *found = loop {
-                    let slot = &self.slots[at];
-                    let differs = (slot.words[0] ^ probe.words[0])
-                        | (slot.words[1] ^ probe.words[1])
-                        | u64::from(slot.size ^ probe.size);
-                    if differs == 0
-                        && (probe.size as usize <= INLINE_BYTES + 1 || self.holds(slot.id, keys.resolve(cell)))
-                    {
-                        break slot.id;
-                    } else if slot.size == 0 {
-                        break self.insert(at, probe, keys.resolve(cell));
-                    }
-                    at = (at + 1) & mask;
-                };
-            }
-            ids.extend_from_slice(&found[..cells.len()]);
+        memory::reserve(&mut self.heads, most, usize::MAX);
+        ids.resize(start + keys.cells.len(), 0);
+        for (cells, ids) in keys.cells.chunks(BATCH).zip(ids[start..].chunks_mut(BATCH)) {
+            look_up_batch(self, keys, cells, ids);
         }
     }
 
-    #[inline(never)]
-    fn holds(&self, id: u32, key: Bytes<'_>) -> bool {
-        *self.keys().string(id as usize) == *key
+    #[inline(always)]
+    fn prefetch_long(&self, id: u32) {
+        if self.heads.get(id as usize).is_some_and(|head| head[15] == LONG) {
+            let key = self.key(id as usize).range();
+            memory::prefetch(&self.long_keys, key.start);
+            memory::prefetch(&self.long_keys, key.end - 1);
+        }
     }
 
-    #[inline(never)]
-    fn insert(&mut self, at: usize, probe: &Slot, key: Bytes<'_>) -> u32 {
-        let (id, used) = (self.len() as u32, self.keys.bytes.len());
-        self.slots[at] = Slot { id, ..*probe };
-        memory::reserve(&mut self.keys.bytes, used + key.len() + 32, self.budget_bytes);
-        self.keys.push_string(key);
-        id
+    #[inline(always)]
+    fn find_or_insert(&mut self, key: Bytes<'_>, mut head: u128, hash: u32) -> u32 {
+        let mask = self.slots.len() - 1;
+        let mut at = hash as usize & mask;
+        while let slot @ 1.. = self.slots[at] {
+            if slot ^ hash <= ID_MASK && self.key((slot & ID_MASK) as usize - 1) == key {
+                return (slot & ID_MASK) - 1;
+            }
+            at = (at + 1) & mask;
+        }
+        if key.len() > INLINE_BYTES {
+            let start = self.long_keys.len();
+            head |= start as u128 | (key.len() as u128) << 32;
+            memory::reserve(&mut self.long_keys, start + key.len() + 32, self.budget_bytes);
+            key.append_to(&mut self.long_keys);
+        }
+        self.heads.push(head.to_le_bytes());
+        self.slots[at] = hash & !ID_MASK | self.len() as u32;
+        self.len() as u32 - 1
     }
 
     /// Places the keys afresh in the order of their ids, so that the frequent ones never move aside.
@@ -127,19 +172,20 @@ impl Table {
     fn grow(&mut self, slots: usize) {
         self.slots.clear();
         memory::reserve(&mut self.slots, slots, slots);
-        self.slots.resize(slots, Slot::default());
-        let (keys, mut probes) = (self.keys.view(), [Slot::default(); BATCH]);
-        for (batch, cells) in keys.cells.chunks(BATCH).enumerate() {
-            for (probe, &cell) in probes.iter_mut().zip(cells) {
-                *probe = self.probe(keys.resolve(cell));
-                memory::prefetch(&self.slots, probe.id as usize);
+        self.slots.resize(slots, 0);
+        let mut hashes = [0; BATCH];
+        for (batch, heads) in self.heads.chunks(BATCH).enumerate() {
+            for (hash, &head) in hashes.iter_mut().zip(heads) {
+                *hash =
+                    self.hash(u128::from_le_bytes(head) & if head[15] == LONG { u128::MAX << 64 } else { u128::MAX });
+                memory::prefetch(&self.slots, *hash as usize & (slots - 1));
             }
-            for (id, probe) in (batch * BATCH..).zip(&probes[..cells.len()]) {
-                let mut at = probe.id as usize;
-                while self.slots[at].size != 0 {
+            for (id, &hash) in (batch * BATCH..).zip(&hashes[..heads.len()]) {
+                let mut at = hash as usize & (slots - 1);
+                while self.slots[at] != 0 {
                     at = (at + 1) & (slots - 1);
                 }
-                self.slots[at] = Slot { id: id as u32, ..*probe };
+                self.slots[at] = hash & !ID_MASK | (id as u32 + 1);
             }
         }
     }

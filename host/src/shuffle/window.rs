@@ -61,6 +61,11 @@ impl Sorted {
         self.sorter.len()
     }
 
+    /// What its records point into.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     #[inline(always)]
     pub fn get(&self, at: usize) -> Record<'_> {
         self.sorter.get(&self.bytes, at)

@@ -22,7 +22,7 @@ impl Job for Weather {
 
     fn map_row(&mut self, row: Row, out: &mut Emit<Self>) -> Result<()> {
         let (Some(date), Some(value)) = (row.text(0).date()?, row.number(1)) else { return Ok(()) };
-        out.emit(if self.by_month { date.year_and_month() } else { date.as_text() }, value)
+        if self.by_month { out.emit(date.month(), value) } else { out.emit(date, value) }
     }
 }
 

@@ -29,12 +29,18 @@ impl Job for WordCount {
     }
 
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
-        let wanted = |word: &Text| self.stopwords.is_empty() || !self.stopwords.contains(word.as_str());
-        if self.letters {
-            line.letters().filter(wanted).try_for_each(|word| out.emit(word, 1))
-        } else {
-            line.words().filter(wanted).try_for_each(|word| out.emit(word, 1))
+        if self.letters { self.count(line.letters(), out) } else { self.count(line.words(), out) }
+    }
+}
+
+impl WordCount {
+    fn count<'a>(&self, words: impl Iterator<Item = Text<'a>>, out: &mut Emit<Self>) -> Result<()> {
+        for word in words {
+            if self.stopwords.is_empty() || !self.stopwords.contains(word.as_str()) {
+                out.emit(word, 1)?;
+            }
         }
+        Ok(())
     }
 }
 

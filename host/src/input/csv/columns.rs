@@ -1,16 +1,17 @@
 //! Turning rows into the columns that a job asked for.
 
 use encoding_rs::Encoding;
-use mrhost_wire::{Block, Bytes, Column, Decimal, Kind, NULL, is_missing};
+use mrhost_wire::{Block, Bytes, Column, Kind, NULL};
 use multiversion::multiversion;
 
+use super::Layout;
+use super::numbers::read_numbers;
 use super::rows::{self, Row};
 use super::tokens::{Tokens, between_quotes, unescape};
-use super::{Layout, Wanted};
+use crate::ErrorKind;
 use crate::guest::is_text;
 use crate::input::{Batch, Fault};
 use crate::report::{Counter, Counters};
-use crate::{Error, ErrorKind, printable};
 
 /// One thread's buffers for reading CSV.
 #[derive(Default)]
@@ -22,10 +23,10 @@ pub struct Parser {
 
 /// The fields of one column, as they are written.
 #[derive(Clone, Copy)]
-struct Fields<'a> {
-    text: &'a [u8],
+pub struct Fields<'a> {
+    pub text: &'a [u8],
     ends: &'a [u32],
-    rows: &'a [Row],
+    pub rows: &'a [Row],
     field: usize,
     quoted: bool,
 }
@@ -39,7 +40,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    fn unquoted(&self, row: &Row) -> Bytes<'a> {
+    pub fn unquoted(&self, row: &Row) -> Bytes<'a> {
         let field = self.of(row);
         if self.quoted { between_quotes(field).unwrap_or(field) } else { field }
     }
@@ -57,50 +58,6 @@ fn read_texts(fields: Fields<'_>, padded: bool, column: &mut Column) {
             None => column.push_string(if padded { field.trimmed() } else { field }),
         }
     }
-}
-
-/// Reads a number of any form, and keeps its file to one decimal mark.
-#[inline(never)]
-fn read_number(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Decimal>, Error> {
-    if is_missing(field) {
-        return Ok(None);
-    }
-    let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| layout.separator == b';');
-    let number = Decimal::parse(field.into(), mark.unwrap_or(b'.')).map_err(|why| {
-        Error::new(ErrorKind::BadRecord, format!("{} \"{}\" {why}", printable(&wanted.name, 100), printable(field, 60)))
-    })?;
-    if mark.is_some_and(|mark| *layout.decimal_mark.get_or_init(|| mark) != mark) {
-        let why = "the file's numbers mix decimal points and decimal commas, so one of the two may separate thousands";
-        return Err(Error::new(ErrorKind::Input, why));
-    }
-    Ok(Some(number))
-}
-
-#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
-fn read_numbers(fields: Fields<'_>, wanted: &Wanted, layout: &Layout, column: &mut Column, faults: &mut Vec<Fault>) {
-    // Until the file's mark is known, a number with any mark takes the slow way.
-    let mark = || if layout.separator == b';' { layout.decimal_mark.get().copied().unwrap_or(b'0') } else { b'.' };
-    let mut point = mark();
-    column.cells.resize(fields.rows.len(), [0; 8]);
-    column.tags.resize(fields.rows.len(), [0; 2]);
-    let mut wide = Column::new(Kind::Decimal);
-    for (row, (cell, tag)) in fields.rows.iter().zip(column.cells.iter_mut().zip(&mut column.tags)) {
-        let field = fields.unquoted(row);
-        if let Some((coefficient, exponent)) = Decimal::parse_short(field, point) {
-            (*cell, *tag) = (coefficient.to_le_bytes(), (exponent as i16).to_le_bytes());
-            continue;
-        }
-        match read_number(&field, wanted, layout) {
-            Ok(Some(number)) => wide.push_decimal(number),
-            Ok(None) => wide.push_null(),
-            Err(error) => {
-                faults.push(Fault { at: row.start as usize, error });
-                wide.push_null();
-            }
-        }
-        (*cell, *tag, point) = (wide.cells.pop().unwrap_or_default(), wide.tags.pop().unwrap_or_default(), mark());
-    }
-    column.bytes = wide.bytes;
 }
 
 impl Parser {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod header;
+mod numbers;
 mod rows;
 mod tokens;
 

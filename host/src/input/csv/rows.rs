@@ -20,31 +20,36 @@ fn is_line_end(byte: u8) -> bool {
     (byte == b'\n') | (byte == b'\r')
 }
 
-/// Adds the rows if all of them are plainly data, which takes only a look at both ends of each.
+/// Finds the rows if all of them are plainly data, which takes only a look at both ends of each.
 fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>) -> bool {
-    let (ends, width) = (tokens.ends.get(), layout.width);
+    let (ends, width, separator) = (tokens.ends.get(), layout.width, layout.separator);
     if ends.len() != tokens.rows * width || !tokens.malformed.get().is_empty() || tokens.inside {
         return false;
     }
     let (header_len, header_end) = (layout.header.len(), layout.header.last().map_or(0, |last| last | 0x20));
-    let (mut start, mut plain) = (0, true);
-    rows.extend(ends.chunks_exact(width).zip((0..).step_by(width)).map(|(ends, first)| {
-        let (row, end) = (Row { start: start as u32, first }, ends[width - 1] as usize);
+    let mut start = 0;
+    rows.resize(tokens.rows, Row { start: 0, first: 0 });
+    for (number, row) in rows.iter_mut().enumerate() {
+        let (first, end) = (number * width, ends[number * width + width - 1] as usize);
+        *row = Row { start: start as u32, first: first as u32 };
         let (opening, closing) = (text[start + usize::from(text[start] == b'"')], text[end.saturating_sub(1)]);
-        let maybe_blank = (opening <= b'"') | (opening == layout.separator);
+        let maybe_blank = (opening <= b'"') | (opening == separator);
         let maybe_header =
             (closing | 0x20 == header_end) & ((end - start).wrapping_sub(header_len) <= BYTE_ORDER_MARK.len());
-        plain &= is_line_end(text[end]);
-        if maybe_blank | maybe_header {
-            plain = plain && skipped_as(text, start, ends, layout).is_none();
+        if (maybe_blank | maybe_header) && skipped_as(text, start, &ends[first..first + width], layout).is_some() {
+            return false;
         }
-        start = lines::next_start(text, end);
-        row
-    }));
-    plain
+        start = match text[end] {
+            b'\n' => end + 1,
+            b'\r' => lines::next_start(text, end),
+            _ => return false,
+        };
+    }
+    true
 }
 
 /// What a row is counted as, if it is not data.
+#[inline(never)]
 fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Option<Counter> {
     let row = &text[start..*ends.last()? as usize];
     if layout.exact {
@@ -69,7 +74,6 @@ pub fn find(
     rows: &mut Vec<Row>,
 ) -> Vec<Fault> {
     let (mut faults, mut start, mut first) = (Vec::new(), 0, 0);
-    rows.clear();
     if text.len() <= max_record && find_plain(text, tokens, layout, rows) {
         return faults;
     }

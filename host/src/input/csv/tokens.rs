@@ -1,9 +1,8 @@
 //! Finding the separators and line ends that lie outside quotes.
 
 use mrhost_wire::Bytes;
-use multiversion::multiversion;
 
-use crate::input::marks::{LineEnds, Positions, find, for_each_chunk};
+use crate::input::marks::{LineEnds, Positions, Vectors, with_vectors};
 
 /// Follows quotes through one chunk after another. A quote opens a field only at its start.
 #[derive(Clone, Copy)]
@@ -41,16 +40,25 @@ impl Quotes {
 }
 
 /// Whether whole lines end inside quotes, given whether they start so.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512vbmi2+bmi1+popcnt", "x86_64+avx2+bmi1+popcnt"))]
 pub fn ends_inside_quotes(lines: &[u8], separator: u8, inside: bool) -> bool {
     if memchr::memchr(b'"', lines).is_none() {
         return inside;
     }
-    let mut quotes = Quotes::at_line_start(inside);
-    for_each_chunk(lines, |_, chunk| {
-        quotes.next(find(chunk, b'"'), find(chunk, separator) | find(chunk, b'\n') | find(chunk, b'\r'));
-    });
-    quotes.inside != 0
+    with_vectors(
+        #[inline(always)]
+        |vectors| {
+            let mut quotes = Quotes::at_line_start(inside);
+            vectors.for_each_chunk(
+                lines,
+                0,
+                #[inline(always)]
+                |chunk| {
+                    quotes.next(chunk.find(b'"'), chunk.find(separator) | chunk.find(b'\n') | chunk.find(b'\r'));
+                },
+            );
+            quotes.inside != 0
+        },
+    )
 }
 
 /// Where the fields of some rows end.
@@ -68,27 +76,37 @@ pub struct Tokens {
     pub inside: bool,
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512vbmi2+bmi1+popcnt", "x86_64+avx2+bmi1+popcnt"))]
-fn tokenize(lines: &[u8], base: usize, separator: u8, tokens: &mut Tokens) {
+#[inline(always)]
+fn tokenize(vectors: Vectors, lines: &[u8], base: usize, separator: u8, tokens: &mut Tokens) {
     let (mut line_ends, mut rows) = (LineEnds::default(), 0);
     if !tokens.inside && memchr::memchr(b'"', lines).is_none() {
-        for_each_chunk(lines, |at, chunk| {
-            let ends = line_ends.next(chunk).0;
-            rows += ends.count_ones() as usize;
-            tokens.ends.push(base + at, ends | find(chunk, separator));
-        });
+        vectors.for_each_chunk(
+            lines,
+            base,
+            #[inline(always)]
+            |chunk| {
+                let ends = line_ends.next(chunk).0;
+                rows += ends.count_ones() as usize;
+                tokens.ends.push(chunk, ends | chunk.find(separator));
+            },
+        );
     } else {
         let mut quotes = Quotes::at_line_start(tokens.inside);
-        for_each_chunk(lines, |at, chunk| {
-            let ((ends, breaks), separators) = (line_ends.next(chunk), find(chunk, separator));
-            let (inside, malformed) = quotes.next(find(chunk, b'"'), breaks | separators);
-            rows += (ends & !inside).count_ones() as usize;
-            tokens.quoted_breaks += (ends & inside).count_ones() as usize;
-            tokens.ends.push(base + at, (ends | separators) & !inside);
-            if malformed != 0 {
-                tokens.malformed.push(base + at, malformed);
-            }
-        });
+        vectors.for_each_chunk(
+            lines,
+            base,
+            #[inline(always)]
+            |chunk| {
+                let ((ends, breaks), separators) = (line_ends.next(chunk), chunk.find(separator));
+                let (inside, malformed) = quotes.next(chunk.find(b'"'), breaks | separators);
+                rows += (ends & !inside).count_ones() as usize;
+                tokens.quoted_breaks += (ends & inside).count_ones() as usize;
+                tokens.ends.push(chunk, (ends | separators) & !inside);
+                if malformed != 0 {
+                    tokens.malformed.push(chunk, malformed);
+                }
+            },
+        );
         (tokens.has_quotes, tokens.inside) = (true, quotes.inside != 0);
     }
     tokens.rows += rows;
@@ -103,7 +121,10 @@ impl Tokens {
             self.malformed.clear();
             (self.rows, self.quoted_breaks, self.has_quotes, self.inside) = (0, 0, false, false);
         }
-        tokenize(&text[from..], from, separator, self);
+        with_vectors(
+            #[inline(always)]
+            |vectors| tokenize(vectors, &text[from..], from, separator, self),
+        );
         !self.inside
     }
 }

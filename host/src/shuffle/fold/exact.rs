@@ -52,6 +52,7 @@ pub enum Keeps {
 /// How many values an accumulator has taken, and what it keeps of them. A sum that outgrows 128
 /// bits moves to a list beside the accumulators, so the common case stays small and flat.
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 pub struct Accumulator {
     /// The coefficient, or the sum's place in the list.
     pub coefficient: i128,
@@ -92,7 +93,7 @@ impl Accumulator {
 
     /// Takes what another accumulator kept of `count` values.
     #[inline]
-    fn merge(&mut self, keeps: Keeps, kept: Decimal, count: u64, bigs: &mut Vec<Big>) {
+    pub fn merge(&mut self, keeps: Keeps, kept: Decimal, count: u64, bigs: &mut Vec<Big>) {
         match (keeps, self.small()) {
             (Keeps::Count, _) => {}
             (_, Some(_)) if self.count == 0 => self.set(kept),

@@ -1,10 +1,14 @@
 //! Folding one column of a batch: a tight loop for the common values, and a general path for the rest.
 
-use mrhost_wire::{ColumnRef, Decimal, Kind, NULL, power_of_ten};
+use mrhost_wire::{ColumnRef, Decimal, Kind, NULL, WIDE, power_of_ten};
 
 use super::exact::{Accumulator, Big, Keeps};
 use crate::shuffle::run::damaged;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, memory};
+use multiversion::multiversion;
+
+/// How many rows ahead an accumulator is fetched.
+const PREFETCH_ROWS: usize = 48;
 
 /// Which key's accumulators each row of a batch goes to.
 #[derive(Clone, Copy)]
@@ -35,6 +39,27 @@ fn choose(kept: &mut Accumulator, value: i64, exponent: i32, pick: fn(i128, i128
     comparable
 }
 
+/// The exponent of a column's numbers with their sum, minimum and maximum, if they all have the same.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn summarize(column: &ColumnRef<'_>) -> Option<(i16, [i128; 3])> {
+    let tag = if column.tags.len() == column.cells.len() { column.tag(0) } else { 0 };
+    let uniform = column.tags.iter().fold(true, |same, other| same & (i16::from_le_bytes(*other) == tag));
+    if !uniform
+        || tag == NULL
+        || tag == WIDE
+        || column.cells.is_empty()
+        || !matches!(column.kind, Kind::Integer | Kind::Decimal)
+    {
+        return None;
+    }
+    // The halves of fewer than 2^31 values cannot overflow.
+    let (mut high, mut low, mut min, mut max) = (0_i64, 0_i64, i64::MAX, i64::MIN);
+    for value in column.cells.iter().map(|cell| i64::from_le_bytes(*cell)) {
+        (high, low, min, max) = (high + (value >> 32), low + (value & 0xFFFF_FFFF), min.min(value), max.max(value));
+    }
+    Some((tag, [(i128::from(high) << 32) + i128::from(low), min.into(), max.into()]))
+}
+
 /// One accumulator of every key, fed one column.
 pub struct Pass<'a> {
     pub accumulators: &'a mut [Accumulator],
@@ -47,6 +72,9 @@ pub struct Pass<'a> {
 
 impl Pass<'_> {
     pub fn fold(&mut self) -> Result<()> {
+        if self.fold_at_once() {
+            return Ok(());
+        }
         match self.keeps {
             Keeps::Count => self.run(|accumulator, _, tag| {
                 accumulator.count += u64::from(tag != i32::from(NULL));
@@ -60,6 +88,28 @@ impl Pass<'_> {
             Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::min)),
             Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::max)),
         }
+    }
+
+    /// Folds a whole column into one accumulator with vectors, if all its values have one exponent.
+    fn fold_at_once(&mut self) -> bool {
+        let Some((exponent, [sum, min, max])) =
+            matches!(self.slots, Slots::First).then(|| summarize(self.column)).flatten()
+        else {
+            return false;
+        };
+        let kept = match self.keeps {
+            Keeps::Sum => sum,
+            Keeps::Min => min,
+            Keeps::Max => max,
+            Keeps::Count | Keeps::SumOfSquares => return false,
+        };
+        self.accumulators[0].merge(
+            self.keeps,
+            Decimal::new(kept, exponent.into()),
+            self.column.cells.len() as u64,
+            self.bigs,
+        );
+        true
     }
 
     /// Gives each cell and its tag to `fast`, and what that declines to the general path.
@@ -95,6 +145,9 @@ impl Pass<'_> {
             }
             Slots::Each(slots) => {
                 for (row, ((cell, tag), &slot)) in rows.zip(&slots[first..]).enumerate() {
+                    if let Some(&later) = slots.get(first + row + PREFETCH_ROWS) {
+                        memory::prefetch(accumulators, later as usize * stride);
+                    }
                     let accumulator = &mut accumulators[slot as usize * stride];
                     if !fast(accumulator, i64::from_le_bytes(*cell), tag) {
                         take_any(accumulator, *keeps, column, first + row, bigs)?;

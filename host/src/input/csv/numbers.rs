@@ -1,0 +1,144 @@
+//! Reading a column of numbers.
+
+use mrhost_wire::{Column, Decimal, Kind, is_missing};
+
+use super::columns::Fields;
+use super::{Layout, Wanted};
+use crate::input::Fault;
+use crate::input::marks::with_vectors;
+use crate::{Error, ErrorKind, printable};
+
+/// The tag of a field that [`read_tiny`] left alone.
+const UNREAD: i16 = 1;
+const BATCH: usize = 64;
+
+/// The coefficient and exponent of a field of up to eight bytes with an optional minus, digits and
+/// an optional point, given the eight bytes that end with it. It has no branch, so that a loop over
+/// it becomes vector code that reads several fields at once.
+#[inline(always)]
+fn read_tiny(word: u64, len: u64, point: u8) -> (i64, i16) {
+    const EACH: u64 = u64::MAX / 255;
+    let unused = len.wrapping_neg().wrapping_mul(8) & 63;
+    let negative = (word >> unused) & 0xFF == u64::from(b'-');
+    let kept = (u64::MAX << unused) << (8 * u64::from(negative));
+    let digits = (word ^ (EACH * u64::from(b'0'))) & kept;
+    let others = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
+    let lane = (others << 1).wrapping_sub(others >> 7);
+    let is_point = (digits ^ (EACH * u64::from(point ^ b'0'))) & lane == 0;
+    let valid = (len.wrapping_sub(1) < 8) & (others & others.wrapping_sub(1) == 0) & is_point & (kept != lane);
+    let whole = (others >> 7).saturating_sub(1);
+    let digits = (digits & whole) << 8 | digits & !(whole | lane);
+    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100).wrapping_add(pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    let magnitude = ((fours & 0xFFFF) * 10_000 + (fours >> 32)) as i64;
+    let places = (others.leading_zeros() / 8 % 8) as i16;
+    (if negative { -magnitude } else { magnitude }, if valid { -places } else { UNREAD })
+}
+
+/// Reads a number of any form, and keeps its file to one decimal mark.
+#[inline(never)]
+fn read_any(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Decimal>, Error> {
+    if is_missing(field) {
+        return Ok(None);
+    }
+    let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| layout.separator == b';');
+    let number = Decimal::parse(field.into(), mark.unwrap_or(b'.')).map_err(|why| {
+        let reason = format!("{} \"{}\" {why}", printable(&wanted.name, 100), printable(field, 60));
+        Error::new(ErrorKind::BadRecord, reason)
+    })?;
+    if mark.is_some_and(|mark| *layout.decimal_mark.get_or_init(|| mark) != mark) {
+        let why = "the file's numbers mix decimal points and decimal commas, so one of the two may separate thousands";
+        return Err(Error::new(ErrorKind::Input, why));
+    }
+    Ok(Some(number))
+}
+
+/// The file's decimal mark. Until that is known it is a digit, so that any mark takes the slow way.
+fn known_mark(layout: &Layout) -> u8 {
+    if layout.separator == b';' { layout.decimal_mark.get().copied().unwrap_or(b'0') } else { b'.' }
+}
+
+pub fn read_numbers(
+    fields: Fields<'_>,
+    wanted: &Wanted,
+    layout: &Layout,
+    column: &mut Column,
+    faults: &mut Vec<Fault>,
+) {
+    column.cells.resize(fields.rows.len(), [0; 8]);
+    column.tags.resize(fields.rows.len(), [0; 2]);
+    // Takes each number that is read the slow way, and keeps the text of the wide ones.
+    let mut slow = Column::new(Kind::Decimal);
+    let batches = fields.rows.chunks(BATCH).zip(column.cells.chunks_mut(BATCH).zip(column.tags.chunks_mut(BATCH)));
+    with_vectors(
+        #[inline(always)]
+        |_| {
+            let (mut words, mut lens) = ([0; BATCH], [0; BATCH]);
+            for (rows, (cells, tags)) in batches {
+                let point = known_mark(layout);
+                for (row, (word, len)) in rows.iter().zip(words.iter_mut().zip(&mut lens)) {
+                    let field = fields.unquoted(row).range();
+                    let bytes = fields.text.get(..field.end).and_then(<[u8]>::last_chunk);
+                    (*word, *len) =
+                        bytes.map_or((0, 0), |bytes| (u64::from_le_bytes(*bytes), (field.end - field.start) as u64));
+                }
+                let mut all_read = true;
+                for ((cell, tag), (&word, &len)) in cells.iter_mut().zip(&mut *tags).zip(words.iter().zip(&lens)) {
+                    let (coefficient, exponent) = read_tiny(word, len, point);
+                    (*cell, *tag) = (coefficient.to_le_bytes(), exponent.to_le_bytes());
+                    all_read &= exponent != UNREAD;
+                }
+                if all_read {
+                    continue;
+                }
+                for (row, (cell, tag)) in
+                    rows.iter().zip(cells.iter_mut().zip(tags)).filter(|(_, (_, tag))| **tag == UNREAD.to_le_bytes())
+                {
+                    let field = fields.unquoted(row);
+                    if let Some((coefficient, exponent)) = Decimal::parse_short(field, point) {
+                        (*cell, *tag) = (coefficient.to_le_bytes(), (exponent as i16).to_le_bytes());
+                        continue;
+                    }
+                    match read_any(&field, wanted, layout)
+                        .map_err(|error| faults.push(Fault { at: row.start as usize, error }))
+                    {
+                        Ok(Some(number)) => slow.push_decimal(number),
+                        _ => slow.push_null(),
+                    }
+                    (*cell, *tag) = (slow.cells.pop().unwrap_or_default(), slow.tags.pop().unwrap_or_default());
+                }
+            }
+        },
+    );
+    column.bytes = slow.bytes;
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn tiny_numbers_equal_the_general_reader() {
+        let mut random = rand::rngs::ChaCha8Rng::seed_from_u64(1);
+        let mut read = 0;
+        for _ in 0..200_000 {
+            let text: [u8; 10] =
+                std::array::from_fn(|_| *b"001234567899--..,/:e \xB0\xFF".choose(&mut random).unwrap());
+            let field = &text[random.random_range(0..=10)..];
+            let (coefficient, exponent) =
+                read_tiny(u64::from_le_bytes(*text.last_chunk().unwrap()), field.len() as u64, b'.');
+            let is_plain = field.len() <= 8 && field.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte));
+            let expected = Decimal::parse(field.into(), b'.').ok().filter(|_| is_plain);
+            assert_eq!(
+                (exponent != UNREAD).then(|| Decimal::small(coefficient, exponent.into())),
+                expected,
+                "{field:?}"
+            );
+            read += usize::from(expected.is_some());
+        }
+        assert!(read > 10_000);
+    }
+}

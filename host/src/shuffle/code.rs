@@ -1,0 +1,125 @@
+//! Numbering keys so that the numbers keep the order of their leading bytes.
+
+use mrhost_wire::Bytes;
+use multiversion::multiversion;
+use wide::u8x16;
+
+use super::sort::{key, offset};
+
+const SAMPLE_KEYS: usize = 256;
+
+/// What occurs in 16 places of some keys. Past its end a key has zeros, so the zero is set apart
+/// from the range of the other values.
+pub struct Survey {
+    lowest: [u8; 16],
+    /// The lowest value other than zero, less one.
+    below: [u8; 16],
+    highest: [u8; 16],
+    pub shortest: usize,
+    pub longest: usize,
+    lowest_last_byte: u8,
+}
+
+impl Survey {
+    fn new() -> Self {
+        Self {
+            lowest: [u8::MAX; 16],
+            below: [u8::MAX; 16],
+            highest: [0; 16],
+            shortest: usize::MAX,
+            longest: 0,
+            lowest_last_byte: u8::MAX,
+        }
+    }
+
+    pub fn of_sample(bytes: &[u8], entries: &[u64], depth: usize) -> Self {
+        let (mut survey, mut heads) = (Self::new(), [[0; 16]; SAMPLE_KEYS]);
+        let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLE_KEYS));
+        let len = heads
+            .iter_mut()
+            .zip(sample)
+            .map(|(head, &entry)| *head = key(bytes, entry).skip(depth).head().to_le_bytes())
+            .count();
+        survey.add_heads(&heads[..len]);
+        survey
+    }
+
+    #[inline(always)]
+    fn add_heads(&mut self, heads: &[[u8; 16]]) {
+        let [mut lowest, mut below, mut highest] = [self.lowest, self.below, self.highest].map(u8x16::from_array);
+        for head in heads.iter().map(|head| u8x16::from_array(*head)) {
+            (lowest, below, highest) = (lowest.min(head), below.min(head - u8x16::splat(1)), highest.max(head));
+        }
+        [self.lowest, self.below, self.highest] = [lowest, below, highest].map(u8x16::to_array);
+    }
+
+    /// Whether the keys differ in length and one has a zero as its last byte.
+    pub fn ends_in_zero(&self) -> bool {
+        self.lowest_last_byte == 0 && self.shortest != self.longest
+    }
+}
+
+/// A key's number is the sum over its places of how far the byte lies above the place's base,
+/// times the place's weight.
+#[derive(PartialEq, Eq)]
+pub struct Code {
+    bases: [u8; 16],
+    weights: [u32; 16],
+    /// How many of the 16 places the number accounts for.
+    pub places_read: usize,
+    pub bits: u32,
+}
+
+impl Code {
+    pub fn new(survey: &Survey, keys: usize) -> Self {
+        let mut bases: [u8; 16] =
+            std::array::from_fn(
+                |place| if survey.lowest[place] == 0 { survey.below[place] } else { survey.lowest[place] },
+            );
+        let sizes: [u64; 16] =
+            std::array::from_fn(|place| u64::from(survey.highest[place].saturating_sub(bases[place])) + 1);
+        // More places than it takes to tell most keys apart only add passes, unless they are all.
+        let all_fit = sizes.iter().fold(1_u64, |range, size| range.saturating_mul(*size)) <= 1 << 32;
+        let enough = if all_fit { u64::MAX } else { keys as u64 * 256 };
+        let (mut range, mut places_read) = (1, 0);
+        while places_read < 16 && range < enough && range * sizes[places_read] <= 1 << 32 {
+            range *= sizes[places_read];
+            places_read += 1;
+        }
+        let (mut weights, mut weight) = ([0; 16], range);
+        for place in 0..places_read {
+            weight /= sizes[place];
+            // Only a place that never differs can weigh more than 32 bits hold.
+            weights[place] = weight as u32;
+        }
+        bases[places_read..].fill(0);
+        Self { bases, weights, places_read, bits: u64::BITS - (range - 1).leading_zeros() }
+    }
+}
+
+/// Puts each key's number in the high half of its entry, and surveys them all on the way.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+bmi1+bmi2", "x86_64+avx2+bmi1+bmi2"))]
+pub fn number(bytes: &[u8], entries: &mut [u64], depth: usize, code: &Code) -> Survey {
+    const BATCH: usize = 64;
+    let (mut survey, mut heads) = (Survey::new(), [[0; 16]; BATCH]);
+    let (bases, weights) = (code.bases, code.weights);
+    for entries in entries.chunks_mut(BATCH) {
+        let Survey { mut shortest, mut longest, mut lowest_last_byte, .. } = survey;
+        for (head, &entry) in heads.iter_mut().zip(&*entries) {
+            let key: Bytes<'_> = key(bytes, entry);
+            (shortest, longest) = (shortest.min(key.len()), longest.max(key.len()));
+            // An empty key reads its header here, which only errs on the side of more work.
+            lowest_last_byte = lowest_last_byte.min(bytes[key.range().end - 1]);
+            *head = key.skip(depth).head().to_le_bytes();
+        }
+        survey = Survey { shortest, longest, lowest_last_byte, ..survey };
+        survey.add_heads(&heads[..entries.len()]);
+        for (entry, head) in entries.iter_mut().zip(&heads) {
+            let ranks = u8x16::from_array(*head).saturating_sub(u8x16::from_array(bases)).to_array();
+            let number = (0..16)
+                .fold(0_u32, |sum, place| sum.wrapping_add(u32::from(ranks[place]).wrapping_mul(weights[place])));
+            *entry = u64::from(number) << 32 | offset(*entry) as u64;
+        }
+    }
+    survey
+}
