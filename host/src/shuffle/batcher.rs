@@ -143,7 +143,13 @@ impl<'a> Batcher<'a> {
         };
         let fields = |record| key(record).skip(codec.part_len);
         if self.folder.is_none() && !schema.reduce.is_guest() {
-            self.groups += starts.iter().filter(|&&record| !secondary || opens(record.into())).count();
+            let known = batch.opens.len();
+            batch.opens.resize(known + step.len, 0);
+            for record in starts.iter().map(|&record| usize::from(record)).filter(|&record| !secondary || opens(record)) {
+                batch.opens[known + record] = 1;
+                self.groups += 1;
+            }
+            batch.ends.extend((known + 1..=known + step.len).map(|end| (end as u32).to_le_bytes()));
             return (0..step.len).try_for_each(|record| codec.decode(fields(record), &mut batch.keys));
         }
         if batch.keys.rows == 0 && starts.first() != Some(&0) {
