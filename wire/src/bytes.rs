@@ -161,7 +161,12 @@ impl Deref for Bytes<'_> {
 impl PartialEq for Bytes<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.len() == other.len()) & (self.head() == other.head()) && (self.len() <= 16 || self.get() == other.get())
+        let same_rest = || match self.len() {
+            ..=16 => true,
+            ..=32 => self.get().last_chunk::<16>() == other.get().last_chunk(),
+            _ => self.get() == other.get(),
+        };
+        (self.len() == other.len()) & (self.head() == other.head()) && same_rest()
     }
 }
 

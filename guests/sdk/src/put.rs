@@ -106,7 +106,11 @@ impl<F: Field, T: Put<F>> Put<Option<F>> for Option<T> {}
 impl<I: IntoIterator<Item: Fields>> Fields for List<I> {
     #[inline(always)]
     fn write(self, sink: &mut impl Sink) {
-        for item in self.0 {
+        // Most lists have one item, and each turn of a loop checks the clock.
+        let mut items = self.0.into_iter();
+        let Some(first) = items.next() else { return };
+        first.write(sink);
+        for item in items {
             item.write(sink);
         }
     }

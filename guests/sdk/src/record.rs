@@ -84,8 +84,13 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     fn several(self, columns: impl RangeBounds<usize>) -> &'a [Column] {
-        let bounds: (Bound<usize>, _) = (columns.start_bound().cloned(), columns.end_bound().cloned());
-        &self.columns[bounds]
+        // Indexing by the bounds themselves is a call that is not inlined.
+        let place = |bound: Bound<&usize>, included, open| match bound {
+            Bound::Included(at) => at + included,
+            Bound::Excluded(at) => at + 1 - included,
+            Bound::Unbounded => open,
+        };
+        &self.columns[place(columns.start_bound(), 0, 0)..place(columns.end_bound(), 1, self.columns.len())]
     }
 
     /// The number of its file; see [`input`](crate::input).

@@ -35,6 +35,8 @@ pub struct Batcher<'a> {
     bytes: usize,
     /// The last key of the last step.
     previous: Option<Vec<u8>>,
+    /// The length of its part and its group.
+    group_len: usize,
     step: Box<Step>,
     folder: Option<Folder>,
     /// Plain values that wait to be folded, and for each its key's row.
@@ -65,6 +67,7 @@ impl<'a> Batcher<'a> {
             batch,
             bytes: 0,
             previous: None,
+            group_len: 0,
             step: Box::new(step),
             folder,
             unfolded,
@@ -134,18 +137,21 @@ impl<'a> Batcher<'a> {
         let (starts, key) = (&step.starts[..step.start_count], |record: usize| records.resolve(step.keys[record]));
         let secondary = codec.group_fields < schema.key.len();
         // No group is a prefix of another, since more fields follow it.
-        let opens = |record: usize| {
+        let group_len = &mut self.group_len;
+        let mut opens = |record: usize| {
             let before = record.checked_sub(1).map(key).or(self.previous.as_deref().map(Bytes::from));
-            before.is_none_or(|before| {
-                let len = codec.part_len + codec.group(key(record).skip(codec.part_len)).len();
-                before.take(len) != key(record).take(len)
-            })
+            let opens = before.is_none_or(|before| before.take(*group_len) != key(record).take(*group_len));
+            if opens {
+                *group_len = codec.part_len + codec.group(key(record).skip(codec.part_len)).len();
+            }
+            opens
         };
         let fields = |record| key(record).skip(codec.part_len);
         if self.folder.is_none() && !schema.reduce.is_guest() {
             let known = batch.opens.len();
             batch.opens.resize(known + step.len, 0);
-            for record in starts.iter().map(|&record| usize::from(record)).filter(|&record| !secondary || opens(record)) {
+            for record in starts.iter().map(|&record| usize::from(record)).filter(|&record| !secondary || opens(record))
+            {
                 batch.opens[known + record] = 1;
                 self.groups += 1;
             }

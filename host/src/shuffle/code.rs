@@ -1,6 +1,5 @@
 //! Numbering keys so that the numbers keep the order of their leading bytes.
 
-use mrhost_wire::Bytes;
 use multiversion::multiversion;
 use wide::u8x16;
 
@@ -34,7 +33,7 @@ impl Survey {
 
     pub fn of_sample(bytes: &[u8], entries: &[u64], depth: usize) -> Self {
         let (mut survey, mut heads) = (Self::new(), [[0; 16]; SAMPLE_KEYS]);
-        let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLE_KEYS));
+        let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLE_KEYS).max(4));
         let len = heads
             .iter_mut()
             .zip(sample)
@@ -106,7 +105,7 @@ pub fn number(bytes: &[u8], entries: &mut [u64], depth: usize, code: &Code) -> S
     for entries in entries.chunks_mut(BATCH) {
         let Survey { mut shortest, mut longest, mut lowest_last_byte, .. } = survey;
         for (head, &entry) in heads.iter_mut().zip(&*entries) {
-            let key: Bytes<'_> = key(bytes, entry);
+            let key = key(bytes, entry);
             (shortest, longest) = (shortest.min(key.len()), longest.max(key.len()));
             // An empty key reads its header here, which only errs on the side of more work.
             lowest_last_byte = lowest_last_byte.min(bytes[key.range().end - 1]);

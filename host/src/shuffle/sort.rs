@@ -5,8 +5,6 @@
 //! only 24. A radix sort orders those numbers, and keys that still tie are sorted from the next
 //! place on.
 
-use std::cmp::Ordering;
-
 use mrhost_wire::Bytes;
 
 use super::code::{Code, Survey, number};
@@ -14,7 +12,7 @@ use super::record::Record;
 use crate::memory;
 
 /// Up to this many records, comparing is cheaper than building tables.
-const FEW: usize = 48;
+const FEW: usize = 256;
 /// Keys made to tie again and again are compared instead, which bounds the stack.
 const MAX_LEVELS: usize = 24;
 
@@ -75,10 +73,16 @@ pub fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
 }
 
 /// Sorts entries whose keys agree on their first `depth` bytes, counting a key as zeros past its end.
+#[inline(always)]
 fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, level: usize) {
-    if entries.len() <= FEW {
-        return insertion_sort(bytes, entries, depth);
+    match entries.len() {
+        ..2 => {}
+        ..=FEW => sort_few(bytes, entries, spare, depth),
+        _ => sort_many(bytes, entries, spare, depth, level),
     }
+}
+
+fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, level: usize) {
     let compare = |entries: &mut [u64]| entries.sort_unstable_by_key(|&entry| (key(bytes, entry).get(), offset(entry)));
     if level == MAX_LEVELS {
         return compare(entries);
@@ -104,11 +108,19 @@ fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, leve
         return;
     }
     radix_sort(entries, spare, code.bits);
-    if !settled {
-        for ties in entries.chunk_by_mut(|left, right| left >> 32 == right >> 32).filter(|ties| ties.len() > 1) {
-            let spare = &mut spare[..ties.len()];
-            sort(bytes, ties, spare, depth + code.places_read, level + 1);
+    let (mut start, mut fetched) = (0, 0);
+    while !settled && start < entries.len() {
+        let len = entries[start..].iter().take_while(|entry| *entry >> 32 == entries[start] >> 32).count();
+        if len > 1 {
+            // The keys of the next ties lie all over the buffer.
+            let until = (start + len.min(FEW) + 32).min(entries.len());
+            entries[fetched.clamp(start, until)..until]
+                .iter()
+                .for_each(|&entry| memory::prefetch(bytes, offset(entry) + depth));
+            fetched = until;
+            sort(bytes, &mut entries[start..start + len], &mut spare[..len], depth + code.places_read, level + 1);
         }
+        start += len;
     }
 }
 
@@ -125,25 +137,40 @@ fn shared_prefix(bytes: &[u8], entries: &[u64], depth: usize) -> usize {
     })
 }
 
-fn insertion_sort(bytes: &[u8], entries: &mut [u64], depth: usize) {
-    let mut heads = [0_u64; FEW];
-    for next in 0..entries.len() {
-        let entry = entries[next];
-        let new = key(bytes, entry);
-        let head = (new.skip(depth).head() as u64).swap_bytes();
-        let mut at = next;
-        while at > 0 {
-            let after = match heads[at - 1].cmp(&head) {
-                Ordering::Equal => Some(key(bytes, entries[at - 1])).is_some_and(|old| old != new && *old > *new),
-                order => order.is_gt(),
-            };
-            if !after {
-                break;
-            }
-            (heads[at], entries[at]) = (heads[at - 1], entries[at - 1]);
-            at -= 1;
+/// Sorts up to [`FEW`] entries by seven bytes at a time, each with its place in one integer.
+fn sort_few(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: usize) {
+    if let [first, second] = entries {
+        let (left, right) = (key(bytes, *first), key(bytes, *second));
+        let order = left.skip(depth).head().swap_bytes().cmp(&right.skip(depth).head().swap_bytes());
+        let swap = if order.is_eq() { left != right && *left > *right } else { order.is_gt() };
+        return (*first, *second) = if swap { (*second, *first) } else { (*first, *second) };
+    }
+    let mut longest = 0;
+    loop {
+        for ((word, &entry), place) in spare.iter_mut().zip(&*entries).zip(0..) {
+            let key = key(bytes, entry);
+            longest = longest.max(key.len());
+            *word = (key.skip(depth).head() as u64).swap_bytes() & !0xFF | place;
         }
-        (heads[at], entries[at]) = (head, entry);
+        if spare.iter().fold(0, |differences, word| differences | word ^ spare[0]) > 0xFF {
+            break;
+        } else if longest <= depth + 7 {
+            return entries.sort_by_key(|&entry| key(bytes, entry).len());
+        }
+        depth += shared_prefix(bytes, entries, depth).max(7);
+    }
+    spare.sort_unstable();
+    let (mut rank, mut previous) = (0, spare[0]);
+    for entry in spare.iter_mut() {
+        let word = *entry;
+        rank += u64::from(word ^ previous > 0xFF);
+        (previous, *entry) = (word, rank << 32 | offset(entries[word as u8 as usize]) as u64);
+    }
+    entries.copy_from_slice(spare);
+    if rank + 1 < entries.len() as u64 {
+        for ties in entries.chunk_by_mut(|left, right| left >> 32 == right >> 32).filter(|ties| ties.len() > 1) {
+            sort_few(bytes, ties, &mut spare[..ties.len()], depth + 7);
+        }
     }
 }
 

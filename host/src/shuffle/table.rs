@@ -139,10 +139,11 @@ impl Table {
 
     #[inline(always)]
     fn prefetch_long(&self, id: u32) {
-        if self.heads.get(id as usize).is_some_and(|head| head[15] == LONG) {
-            let key = self.key(id as usize).range();
-            memory::prefetch(&self.long_keys, key.start);
-            memory::prefetch(&self.long_keys, key.end - 1);
+        // A new key's id is out of range, and a short key's head is no offset. Neither does harm.
+        if let Some(last) = self.heads.len().checked_sub(1).filter(|_| !self.long_keys.is_empty()) {
+            let start = u128::from_le_bytes(self.heads[last.min(id as usize)]) as u32 as usize;
+            memory::prefetch(&self.long_keys, start);
+            memory::prefetch(&self.long_keys, start + 31);
         }
     }
 

@@ -8,7 +8,9 @@ use crate::{Error, ErrorKind, Result, memory};
 use multiversion::multiversion;
 
 /// How many rows ahead an accumulator is fetched.
-const PREFETCH_ROWS: usize = 48;
+const PREFETCH_ROWS: usize = 64;
+/// Accumulators of up to this size stay in the cache by themselves.
+const CACHED_BYTES: usize = 512 << 10;
 
 /// Which key's accumulators each row of a batch goes to.
 #[derive(Clone, Copy)]
@@ -21,20 +23,19 @@ pub enum Slots<'a> {
 #[inline(always)]
 fn add(sum: &mut Accumulator, value: i64, exponent: i32) -> bool {
     let scale = power_of_ten(exponent - sum.exponent).filter(|_| exponent - sum.exponent <= 18);
-    let Some(total) = scale.and_then(|scale| sum.coefficient.checked_add(i128::from(value) * i128::from(scale as i64)))
-    else {
-        return false;
-    };
+    let scaled = scale.map(|scale| i128::from(value) * i128::from(scale as i64));
+    let Some(total) = scaled.and_then(|scaled| sum.coefficient.checked_add(scaled)) else { return false };
     (sum.coefficient, sum.count) = (total, sum.count + 1);
     true
 }
 
-/// Keeps one of two numbers that have the same exponent.
+/// Keeps the better of two numbers that have the same exponent. A minimum's count says only
+/// whether it has a value, so most values change nothing.
 #[inline(always)]
-fn choose(kept: &mut Accumulator, value: i64, exponent: i32, pick: fn(i128, i128) -> i128) -> bool {
-    let comparable = (kept.exponent == exponent) & (kept.count > 0);
-    if comparable {
-        (kept.coefficient, kept.count) = (pick(kept.coefficient, value.into()), kept.count + 1);
+fn choose(kept: &mut Accumulator, value: i64, exponent: i32, is_better: fn(&i128, &i128) -> bool) -> bool {
+    let comparable = kept.exponent == exponent && kept.count > 0;
+    if comparable && is_better(&value.into(), &kept.coefficient) {
+        kept.coefficient = value.into();
     }
     comparable
 }
@@ -85,8 +86,8 @@ impl Pass<'_> {
             Keeps::SumOfSquares => self.run(|accumulator, value, tag| {
                 value.checked_mul(value).is_some_and(|square| tag.abs() < 999 && add(accumulator, square, 2 * tag))
             }),
-            Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::min)),
-            Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::max)),
+            Keeps::Min => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::lt)),
+            Keeps::Max => self.run(|accumulator, value, tag| choose(accumulator, value, tag, i128::gt)),
         }
     }
 
@@ -144,14 +145,32 @@ impl Pass<'_> {
                 accumulators[0] = only;
             }
             Slots::Each(slots) => {
-                for (row, ((cell, tag), &slot)) in rows.zip(&slots[first..]).enumerate() {
-                    if let Some(&later) = slots.get(first + row + PREFETCH_ROWS) {
-                        memory::prefetch(accumulators, later as usize * stride);
-                    }
-                    let accumulator = &mut accumulators[slot as usize * stride];
-                    if !fast(accumulator, i64::from_le_bytes(*cell), tag) {
-                        take_any(accumulator, *keeps, column, first + row, bigs)?;
-                    }
+                let slots = &slots[first..];
+                if size_of_val(accumulators) > CACHED_BYTES {
+                    slots
+                        .iter()
+                        .take(PREFETCH_ROWS)
+                        .for_each(|&slot| memory::prefetch(accumulators, slot as usize * stride));
+                }
+                let later =
+                    slots.get(PREFETCH_ROWS..).filter(|_| size_of_val(accumulators) > CACHED_BYTES).unwrap_or_default();
+                let mut rows = rows.zip(slots).enumerate();
+                let mut fold =
+                    |accumulators: &mut [Accumulator],
+                     (row, ((cell, tag), &slot)): (usize, ((&[u8; 8], i32), &u32))| {
+                        let accumulator = &mut accumulators[slot as usize * stride];
+                        if fast(accumulator, i64::from_le_bytes(*cell), tag) {
+                            Ok(())
+                        } else {
+                            take_any(accumulator, *keeps, column, first + row, bigs)
+                        }
+                    };
+                for (&later, row) in later.iter().zip(&mut rows) {
+                    memory::prefetch(accumulators, later as usize * stride);
+                    fold(accumulators, row)?;
+                }
+                for row in rows {
+                    fold(accumulators, row)?;
                 }
             }
         }
