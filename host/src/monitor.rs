@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::report::{Report, StageReport, Use};
-use crate::{Error, ErrorKind, Limit, Limits, Result};
+use crate::{Error, ErrorKind, Limit, Limits, Result, Size};
 
 /// Something for the user to read while a job runs. Its text is safe to print.
 #[derive(Clone, Copy, Debug)]
@@ -40,9 +40,19 @@ pub(crate) struct Usage {
     pub stall_millis: AtomicU64,
     pub fuel: AtomicU64,
     pub guest_memory: AtomicU64,
+    /// That of all the instances that exist now.
+    pub live_guest_memory: AtomicU64,
     pub call: AtomicU64,
     pub output: AtomicU64,
     pub log: AtomicU64,
+}
+
+/// The most memory that this process has held, where the system says. `getrusage` would count the
+/// process that started it too.
+fn peak_resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(peak.parse::<Size>().ok()?.0)
 }
 
 /// One run's clock, limits, progress and report. Share it with another thread to watch the run or
@@ -138,6 +148,7 @@ impl Monitor {
             ("stall_millis", measured(&usage.stall_millis, millis(limits.stall))),
             ("fuel", measured(&usage.fuel, limits.fuel)),
             ("guest_memory_bytes", measured(&usage.guest_memory, Some(limits.guest_memory))),
+            ("process_memory_bytes", Use { used: peak_resident_bytes().unwrap_or(0), limit: None }),
             ("call_bytes", measured(&usage.call, Some(limits.call))),
             ("output_bytes", measured(&usage.output, limits.output)),
             ("log_bytes", measured(&usage.log, Some(limits.log))),

@@ -1,5 +1,6 @@
 //! What a job says about itself, once the host has checked it. `wit/job.wit` explains each item.
 
+use std::collections::HashMap;
 use std::fmt;
 
 pub use mrhost_wire::Kind;
@@ -8,6 +9,11 @@ use crate::{Error, Result};
 
 /// The most fields in a pair or a row.
 pub(crate) const MAX_FIELDS: usize = 16_384;
+
+/// How often a job may ask for one CSV column. The host copies it for each.
+const MAX_COPIES: usize = 8;
+/// The longest name of a column, which JSON repeats in every row.
+const MAX_NAME_BYTES: usize = 16_384;
 
 /// One field of a key or a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +137,14 @@ impl CsvColumns {
     pub(crate) fn by_position(&self) -> bool {
         self.named.iter().any(|column| column.position().is_some())
     }
+
+    fn has_too_many_copies(&self) -> bool {
+        let mut copies = HashMap::new();
+        self.named.iter().any(|column| {
+            let column = column.position().ok_or_else(|| column.name.trim().to_lowercase());
+            *copies.entry(column).and_modify(|count| *count += 1).or_insert(1) > MAX_COPIES
+        })
+    }
 }
 
 /// What a record is.
@@ -168,6 +182,7 @@ impl Plan {
         let folds_text = |(field, folds): (&Field, &Vec<Fold>)| field.kind.is_string() && folds[..] != [Fold::Count];
         let csv = if let InputFormat::Csv(csv) = &self.input { Some(csv) } else { None };
         let results = folds.map_or(0, |folds| folds.iter().map(Vec::len).sum());
+        let mut names = csv.iter().flat_map(|csv| &csv.named).map(|column| &column.name).chain(&self.columns);
         let complaint = if (self.key.len() + self.value.len().max(results)).max(csv.map_or(0, |csv| csv.named.len()))
             > MAX_FIELDS
         {
@@ -185,6 +200,10 @@ impl Plan {
         } else if csv.is_some_and(|csv| csv.by_position() && csv.named.iter().any(|column| column.position().is_none()))
         {
             "columns must be given all by name, or all by position (#1, #2)"
+        } else if names.any(|name| name.len() > MAX_NAME_BYTES) {
+            &format!("a column's name has more than {MAX_NAME_BYTES} bytes")
+        } else if csv.is_some_and(CsvColumns::has_too_many_copies) {
+            &format!("it asks for one column more than {MAX_COPIES} times")
         } else {
             return Ok(());
         };

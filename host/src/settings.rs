@@ -1,6 +1,7 @@
 //! What a caller may choose about a run.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use encoding_rs::Encoding;
@@ -13,6 +14,14 @@ const MAX_THREADS: usize = 1024;
 const MIN_MEMORY: u64 = 16 << 10;
 /// Offsets within a block and within a sort buffer have 32 bits.
 const MAX_RECORD: u64 = 1 << 30;
+
+/// Half of the machine's memory, or of the container's limit.
+static HALF_OF_THE_MACHINE: LazyLock<u64> = LazyLock::new(|| {
+    let Ok(mut system) = sysinfo::System::new() else { return 1 << 30 };
+    system.refresh_memory();
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    (system.total_memory().min(container) / 2).max(32 << 20)
+});
 
 /// How a job runs. No setting here but `reducers` changes its result.
 #[derive(Clone, Debug)]
@@ -59,13 +68,7 @@ impl Settings {
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        let half_of_the_machine = || {
-            let Ok(mut system) = sysinfo::System::new() else { return 1 << 30 };
-            system.refresh_memory();
-            let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-            (system.total_memory().min(container) / 2).max(32 << 20)
-        };
-        self.memory.unwrap_or_else(half_of_the_machine).try_into().unwrap_or(usize::MAX)
+        self.memory.unwrap_or_else(|| *HALF_OF_THE_MACHINE).try_into().unwrap_or(usize::MAX)
     }
 
     /// Each thread needs a share of memory to work in, so a small budget means fewer threads.
@@ -114,12 +117,15 @@ impl Reading {
 pub struct Limits {
     /// The wall-clock time of a whole run.
     pub timeout: Option<Duration>,
-    /// The time that a guest may run without consuming input.
+    /// The CPU time that a guest, and the host at its call, may spend without it consuming input.
     pub stall: Duration,
     /// The WebAssembly operations of a whole run. Counting them slows guests down.
     pub fuel: Option<u64>,
     /// The bytes in all the memories and tables of one instance.
     pub guest_memory: u64,
+    /// The same for all the instances of a run together. By default, half of the machine's memory
+    /// or of the container's limit, but at least `guest_memory`.
+    pub total_guest_memory: Option<u64>,
     /// The bytes of an instance's call stack.
     pub guest_stack: u64,
     /// The handles that an instance holds at once.
@@ -145,6 +151,7 @@ impl Default for Limits {
             stall: Duration::from_secs(60),
             fuel: None,
             guest_memory: 2 << 30,
+            total_guest_memory: None,
             guest_stack: 1 << 20,
             guest_handles: 4096,
             call: 256 << 20,
@@ -158,6 +165,20 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Refuses limits that an engine made for `runtime`'s cannot enforce.
+    pub(crate) fn check_runtime(&self, runtime: &Self) -> Result<()> {
+        if self.fuel.is_some() != runtime.fuel.is_some() || self.guest_stack != runtime.guest_stack {
+            return Err(Error::usage("the plugin's runtime was made for other limits on fuel or on the stack"));
+        }
+        Ok(())
+    }
+
+    /// The limit on all guests' memory, if `bytes` is more than that. Few runs need to ask the machine.
+    pub(crate) fn total_guest_memory_passed_by(&self, bytes: u64) -> Option<u64> {
+        let default = || (bytes > self.guest_memory).then(|| self.guest_memory.max(*HALF_OF_THE_MACHINE));
+        self.total_guest_memory.or_else(default).filter(|&limit| bytes > limit)
+    }
+
     /// The stack of a thread that runs guests. A combiner runs on top of a mapper.
     pub(crate) fn thread_stack_bytes(&self) -> usize {
         2 * self.guest_stack as usize + (4 << 20)

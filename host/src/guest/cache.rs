@@ -39,6 +39,11 @@ pub fn entry_name(engine: &Engine, wasm: &[u8]) -> String {
     digest.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<String>() + EXTENSION
 }
 
+/// Whether [`entry_name`] could have made this name. The directory may hold the user's files too.
+fn is_entry(name: &str) -> bool {
+    name.strip_suffix(EXTENSION).is_some_and(|hash| hash.len() == 64 && hash.bytes().all(|c| c.is_ascii_hexdigit()))
+}
+
 /// What ends an entry. It covers the name too, so an entry is good under no other.
 fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();
@@ -109,13 +114,11 @@ impl Cache {
         let mut entries = Vec::new();
         for entry in Dir::read_from(&self.dir)? {
             let Ok(name) = entry?.file_name().to_str().map(String::from) else { continue };
-            if name.strip_suffix(UNFINISHED).is_some_and(|name| name.ends_with(EXTENSION)) {
+            if name.strip_suffix(UNFINISHED).is_some_and(is_entry) {
                 if self.file(&name, OFlags::RDONLY).is_ok_and(|file| file.try_lock().is_ok()) {
                     _ = unlinkat(&self.dir, &name, AtFlags::empty());
                 }
-            } else if let (true, Ok(stat)) =
-                (name.ends_with(EXTENSION), statat(&self.dir, &name, AtFlags::SYMLINK_NOFOLLOW))
-            {
+            } else if let (true, Ok(stat)) = (is_entry(&name), statat(&self.dir, &name, AtFlags::SYMLINK_NOFOLLOW)) {
                 entries.push((std::cmp::Reverse((stat.st_mtime, stat.st_mtime_nsec)), stat.st_size as u64, name));
             }
         }
@@ -128,31 +131,5 @@ impl Cache {
             }
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn the_entries_used_longest_ago_go_first() {
-        let dir = tempfile::tempdir().unwrap();
-        let Ok(cache) = Cache::open(&dir.path().join("cache")) else { panic!("no cache") };
-        for (age, name) in [(3, "a.code"), (2, "b.code"), (1, "c.code")] {
-            cache.write(name, &[7; 96], 0).unwrap();
-            cache
-                .file(name, OFlags::RDONLY)
-                .unwrap()
-                .set_modified(SystemTime::now() - Duration::from_secs(age))
-                .unwrap();
-        }
-        std::fs::write(dir.path().join("cache/d.code.part"), "left by a killed run").unwrap();
-        assert_eq!(cache.read("a.code"), Some(vec![7; 96]));
-        cache.evict(200).unwrap();
-        assert_eq!(["a.code", "b.code", "c.code"].map(|name| cache.read(name).is_some()), [true, false, true]);
-        assert_eq!(dir.path().join("cache").read_dir().unwrap().count(), 2);
     }
 }

@@ -17,6 +17,7 @@ use crate::{Error, ErrorKind, Limit, Limits, Monitor, Result, Size, printable};
 pub const COMPILE_COMMAND: &str = "compile-plugin";
 /// The exit status of a helper that was given no valid component.
 const INVALID: u8 = 2;
+const PANICKED: i32 = 101;
 const MAX_CODE_BYTES: u64 = 1 << 30;
 
 /// Where plugins are compiled.
@@ -47,7 +48,7 @@ pub fn engine(metered: bool, stack_bytes: u64) -> Result<Engine> {
     Engine::new(&config).map_err(|error| Error::usage(format!("cannot set up WebAssembly: {error:#}")))
 }
 
-fn invalid(why: impl AsRef<[u8]>) -> Error {
+pub fn invalid(why: impl AsRef<[u8]>) -> Error {
     Error::usage(format!("not a valid plugin: {}", printable(why.as_ref().trim_ascii(), 300)))
 }
 
@@ -80,10 +81,9 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
             _ = stdin.write_all(wasm);
             drop(stdin);
             let (mut code, mut complaint) = (Vec::new(), Vec::new());
-            let read = stdout
-                .take(MAX_CODE_BYTES)
-                .read_to_end(&mut code)
-                .and_then(|_| stderr.take(4096).read_to_end(&mut complaint));
+            // The first pipe is closed before the second is read, which ends a helper that has too much to write.
+            let read = stdout.take(MAX_CODE_BYTES).read_to_end(&mut code);
+            let read = read.and_then(|_| stderr.take(4096).read_to_end(&mut complaint));
             _ = done.send(read.map(|_| (code, complaint)));
         });
         loop {
@@ -108,15 +108,16 @@ fn compile_in(helper: &Path, wasm: &[u8], monitor: &Monitor) -> io::Result<Vec<u
         Some(0) => return Ok(code),
         Some(status) if status == i32::from(INVALID) => invalid(complaint),
         // A failed allocation aborts, the kernel kills, and a thread that cannot start panics.
-        _ if status.signal().is_some()
+        _ if matches!(status.signal(), Some(libc::SIGABRT | libc::SIGKILL | libc::SIGSEGV))
             || code.len() as u64 == MAX_CODE_BYTES
-            || complaint.windows(6).any(|word| word == b"memory") =>
+            || status.code() == Some(PANICKED) && String::from_utf8_lossy(&complaint).contains("ThreadPool") =>
         {
             Limit::CompileMemory.hit(Size(limits.compile_memory))
         }
-        _ => {
-            Error::new(ErrorKind::Internal, format!("the compiler failed: {}", printable(complaint.trim_ascii(), 300)))
-        }
+        _ => Error::new(
+            ErrorKind::Internal,
+            format!("the compiler failed ({status}): {}", printable(complaint.trim_ascii(), 300)),
+        ),
     }))
 }
 

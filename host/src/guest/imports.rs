@@ -1,7 +1,6 @@
 //! The `host` interface.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use mrhost_wire::{Block, BlockRef, Groups};
 use scoped_tls_hkt::scoped_thread_local;
@@ -14,6 +13,11 @@ use super::validate;
 use crate::plan::MAX_FIELDS;
 use crate::report::Counters;
 use crate::{Error, Monitor, Result};
+
+/// The most cells that the host works on between two looks at the clock.
+const PIECE_CELLS: usize = 1 << 20;
+/// What a column counts as beside its buffers, so that empty ones run out too.
+const COLUMN_BYTES: usize = 64;
 
 /// What a guest may know about an input file.
 #[derive(Clone, Debug)]
@@ -82,11 +86,11 @@ pub fn with_port<T>(port: &mut dyn Port, call: impl FnOnce() -> T) -> T {
     PORT.set(port, call)
 }
 
-/// Checks a block in place and hands it to the port, whose time is not the guest's.
+/// Checks a block in place and hands it to the port.
 fn receive(
     mut store: StoreContextMut<'_, Sandbox>,
     block: &GuestBlock,
-    take: fn(&mut dyn Port, &BlockRef<'_>) -> Result<()>,
+    take: fn(&Sandbox, &mut dyn Port, &BlockRef<'_>) -> Result<()>,
 ) -> wasmtime::Result<()> {
     if block.columns.len() > MAX_FIELDS + 1 {
         return Err(Error::protocol(format!("a block has more than {MAX_FIELDS} columns")).into());
@@ -94,26 +98,32 @@ fn receive(
     let lists = block.columns.iter(&mut store)?.collect::<wasmtime::Result<Vec<_>>>()?;
     let rows = block.rows as usize;
     let size = lists.iter().map(|list| list.cells.len() + list.tags.len() + list.bytes.len()).sum::<usize>();
-    store.data_mut().charge_emitted(size.max(8 * rows))?;
-    let started = Instant::now();
+    store.data_mut().charge_emitted(size.max(8 * rows) + COLUMN_BYTES * lists.len())?;
     let columns = lists.iter().map(|list| {
         let [cells, tags, bytes] = [&list.cells, &list.tags, &list.bytes].map(|buffer| buffer.as_le_slice(&store));
         validate::column(list.kind.into(), rows, cells, tags, bytes)
     });
     let block = BlockRef { rows, columns: columns.collect::<Result<_>>()? };
-    PORT.with(|port| take(port, &block))?;
-    store.data_mut().excuse(started.elapsed());
-    Ok(())
+    Ok(PORT.with(|port| take(store.data(), port, &block))?)
+}
+
+fn emit(sandbox: &Sandbox, port: &mut dyn Port, block: &BlockRef<'_>) -> Result<()> {
+    let piece = PIECE_CELLS / block.columns.len().max(1);
+    if block.rows <= piece {
+        return port.emit(block);
+    }
+    (0..block.rows).step_by(piece).try_for_each(|start| {
+        sandbox.check_time()?;
+        port.emit(&block.slice(start..block.rows.min(start + piece)))
+    })
 }
 
 pub fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
     type Store<'a> = StoreContextMut<'a, Sandbox>;
     let mut host = linker.instance("mrhost:job/host@0.1.0")?;
-    host.func_wrap("emit", |store: Store<'_>, (block,): (GuestBlock,)| {
-        receive(store, &block, |port, rows| port.emit(rows))
-    })?;
+    host.func_wrap("emit", |store: Store<'_>, (block,): (GuestBlock,)| receive(store, &block, emit))?;
     host.func_wrap("stash", |store: Store<'_>, (block,): (GuestBlock,)| {
-        receive(store, &block, |port, rows| port.stash(rows))
+        receive(store, &block, |_, port, rows| port.stash(rows))
     })?;
     host.func_wrap("reject", |store: Store<'_>, (row, reason): (u32, WasmStr)| {
         let reason = reason.to_str(&store)?;

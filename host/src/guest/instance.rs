@@ -14,7 +14,7 @@ use super::plugin::{Code, Plugin};
 use super::sandbox::Sandbox;
 use crate::plan::Plan;
 use crate::printable::printable_lines;
-use crate::{Argument, Description, Error, ErrorKind, Limit, Result, printable};
+use crate::{Argument, Description, Error, ErrorKind, Limit, Limits, Result, printable};
 
 /// The most bytes in a description or a plan.
 const PLAN_BYTES: u64 = 16 << 20;
@@ -32,11 +32,7 @@ pub struct Configured {
 impl Configured {
     /// Checks the arguments that the plugin has parameters for.
     pub fn new(plugin: &Plugin, arguments: &[Argument], environment: &Environment) -> Result<Self> {
-        let (made_for, wanted) = (&plugin.code.limits, &environment.monitor.limits);
-        if made_for.fuel.is_some() != wanted.fuel.is_some() || made_for.guest_stack != wanted.guest_stack {
-            return Err(Error::usage("the plugin's runtime was made for other limits on fuel or on the stack")
-                .at(plugin.name()));
-        }
+        environment.monitor.limits.check_runtime(&plugin.code.limits).map_err(|error| error.at(plugin.name()))?;
         let arguments = plugin.description().resolve(arguments).map_err(|error| error.at(plugin.name()))?;
         let arguments = arguments.into_iter().map(|Argument { name, value }| plans::Argument { name, value }).collect();
         Ok(Self { plugin: plugin.clone(), arguments, environment: environment.clone() })
@@ -104,7 +100,7 @@ fn guarded<T>(
 
 impl Instance {
     pub(super) fn new(code: &Arc<Code>, environment: Environment, log: Log) -> Result<Self> {
-        let mut store = Sandbox::store(code.linked.engine(), &code.ticks, environment, log);
+        let mut store = Sandbox::store(code, environment, log);
         let instance = guarded(code, &mut store, None, &mut NoPort, |store| code.linked.instantiate(store))?;
         Ok(Self { code: Arc::clone(code), store, instance })
     }
@@ -203,6 +199,11 @@ impl Instance {
     pub fn reduce(&mut self, part: u32, port: &mut dyn Port) -> Result<()> {
         self.store.data_mut().wasi.restart(!u64::from(part));
         self.work(self.code.exports.reducer.map(|[reduce]| reduce), (part,), 0, port)
+    }
+
+    /// The limits that it runs under.
+    pub fn limits(&self) -> &Limits {
+        self.store.data().limits()
     }
 
     /// Says that this plugin caused `error`.

@@ -6,9 +6,11 @@ mod compile;
 mod imports;
 mod instance;
 mod log;
+mod metadata;
 mod plugin;
 mod runtime;
 mod sandbox;
+mod stall;
 mod validate;
 mod wasi;
 

@@ -38,6 +38,8 @@ pub(super) struct Code {
     pub linked: InstancePre<Sandbox>,
     pub exports: Exports,
     pub ticks: Arc<AtomicU64>,
+    /// What an instance of one of its modules may take beside memories and tables.
+    pub module_bytes: u64,
     /// The limits that the engine was made for.
     pub limits: Limits,
 }
@@ -64,7 +66,7 @@ fn interface<const N: usize>(
     Ok(functions.into_iter().map(find).collect::<Result<Vec<_>>>()?.try_into().ok())
 }
 
-fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<Sandbox>, Exports)> {
+pub(super) fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<Sandbox>, Exports)> {
     for (import, item) in component.component_type().imports(linker.engine()) {
         let ours = import.starts_with("mrhost:job/");
         if ours && !import.contains("@0.1.") {
@@ -98,16 +100,8 @@ fn on_guest_thread<T: Send>(limits: &Limits, call: impl FnOnce() -> Result<T> + 
 }
 
 impl Plugin {
-    pub(super) fn new(
-        name: Arc<str>,
-        component: &Component,
-        linker: &Linker<Sandbox>,
-        ticks: &Arc<AtomicU64>,
-        limits: &Limits,
-        monitor: &Arc<Monitor>,
-    ) -> Result<Self> {
-        let (linked, exports) = link(component, linker).map_err(|error| error.at(&name))?;
-        let code = Arc::new(Code { name, linked, exports, ticks: Arc::clone(ticks), limits: limits.clone() });
+    pub(super) fn new(code: Code, monitor: &Arc<Monitor>) -> Result<Self> {
+        let (code, limits) = (Arc::new(code), &monitor.limits);
         let environment = Environment::without_inputs(monitor);
         let description =
             on_guest_thread(limits, || Instance::new(&code, environment, Log::new(monitor, &code.name))?.describe())?;

@@ -1,8 +1,8 @@
 //! The engine, and the loading of plugins into it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use wasmtime::Engine;
@@ -10,9 +10,9 @@ use wasmtime::component::{Component, Linker};
 
 use super::cache::{self, Cache, Unusable};
 use super::compile::{self, Compiler};
-use super::plugin::Plugin;
+use super::plugin::{Code, Plugin, link};
 use super::sandbox::Sandbox;
-use super::{imports, wasi};
+use super::{imports, metadata, wasi};
 use crate::{Error, ErrorKind, Limits, Monitor, Result, Size, printable};
 
 /// How often running guests look at the clock.
@@ -44,6 +44,7 @@ pub struct Runtime {
     ticks: Arc<AtomicU64>,
     limits: Limits,
     options: RuntimeOptions,
+    warn_of_cache: Once,
 }
 
 impl Runtime {
@@ -69,15 +70,22 @@ impl Runtime {
             }
         });
         ticker.map_err(|error| Error::io(ErrorKind::Internal, "cannot start a thread", error))?;
-        Ok(Self { linker, ticks, limits: limits.clone(), options })
+        Ok(Self { linker, ticks, limits: limits.clone(), options, warn_of_cache: Once::new() })
     }
 
     /// Compiles a component, or finds it compiled, checks its imports and exports, and asks it to
     /// describe itself. Errors call it `name`.
     pub fn load(&self, name: &str, wasm: &[u8], monitor: &Arc<Monitor>) -> Result<Plugin> {
         let name = printable(name, 200);
-        let component = self.component(wasm, monitor).map_err(|error| error.at(&name))?;
-        Plugin::new(name.into(), &component, &self.linker, &self.ticks, &self.limits, monitor)
+        Plugin::new(self.code(&name, wasm, monitor).map_err(|error| error.at(&name))?, monitor)
+    }
+
+    fn code(&self, name: &str, wasm: &[u8], monitor: &Monitor) -> Result<Code> {
+        monitor.limits.check_runtime(&self.limits)?;
+        let (linked, exports) = link(&self.component(wasm, monitor)?, &self.linker)?;
+        let module_bytes = metadata::heaviest_module_bytes(wasm).map_err(|error| compile::invalid(error.message()))?;
+        let (ticks, limits) = (Arc::clone(&self.ticks), self.limits.clone());
+        Ok(Code { name: name.into(), linked, exports, ticks, module_bytes, limits })
     }
 
     fn component(&self, wasm: &[u8], monitor: &Monitor) -> Result<Component> {
@@ -95,8 +103,9 @@ impl Runtime {
         let engine = self.linker.engine();
         let cache = self.options.cache_dir.as_ref().and_then(|dir| match Cache::open(dir) {
             Err(Unusable::Shared) => {
-                monitor
-                    .warn(format!("not caching compiled code in {}, since other users can write there", dir.display()));
+                let warning =
+                    format!("not caching compiled code in {}, since other users can write there", dir.display());
+                self.warn_of_cache.call_once(|| monitor.warn(warning));
                 None
             }
             opened => Some((opened.ok()?, cache::entry_name(engine, wasm))),

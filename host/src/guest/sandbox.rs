@@ -1,15 +1,17 @@
 //! One instance's store, and the limits that wasmtime leaves to its embedder.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use wasmtime::component::ResourceTableError;
-use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use super::imports::Environment;
 use super::log::Log;
+use super::plugin::Code;
+use super::stall;
 use super::wasi::Wasi;
 use crate::{Error, ErrorKind, Limit, Limits, Result, Size, printable};
 
@@ -19,48 +21,48 @@ const DEFAULT_EMIT_BYTES: u64 = 4 << 30;
 const EMIT_GROWTH: u64 = 64;
 /// What an emit counts as at least, so that empty ones run out too.
 const MIN_EMIT_BYTES: usize = 1024;
+const MAX_MODULES: u64 = 256;
+const MAX_TABLES: usize = 32;
+/// Each reserves over 4 GiB of address space.
+const MAX_MEMORIES: usize = 8;
 
 pub struct Sandbox {
     pub environment: Environment,
     pub wasi: Wasi,
     ticks: Arc<AtomicU64>,
-    checked_at_tick: u64,
-    /// When the guest last consumed input, moved on by the time that the host has worked for it.
-    progressed: Instant,
+    checked_at_tick: Cell<u64>,
     /// The bytes that it may still emit before it consumes input.
     may_emit: u64,
     memory_bytes: u64,
+    /// How many modules it may instantiate.
+    modules: usize,
 }
 
 impl Sandbox {
-    pub fn store(engine: &Engine, ticks: &Arc<AtomicU64>, environment: Environment, log: Log) -> Store<Self> {
-        let handles = environment.monitor.limits.guest_handles as usize;
-        let (wasi, ticks) = (Wasi::new(log, handles), Arc::clone(ticks));
+    pub fn store(code: &Code, environment: Environment, log: Log) -> Store<Self> {
+        let limits = &environment.monitor.limits;
+        let handles = limits.guest_handles as usize;
         let sandbox = Self {
-            environment,
-            wasi,
-            ticks,
-            checked_at_tick: 0,
-            progressed: Instant::now(),
+            wasi: Wasi::new(log, handles),
+            ticks: Arc::clone(&code.ticks),
+            checked_at_tick: Cell::new(0),
             may_emit: 0,
             memory_bytes: 0,
+            modules: (limits.guest_memory / code.module_bytes.max(1)).min(MAX_MODULES) as usize,
+            environment,
         };
-        let mut store = Store::new(engine, sandbox);
+        let mut store = Store::new(code.linked.engine(), sandbox);
         store.limiter(|sandbox| sandbox);
         store.set_max_component_handles(handles);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|mut store| {
-            store.data_mut().check_time()?;
+        store.epoch_deadline_callback(|store| {
+            store.data().check_time()?;
             Ok(UpdateDeadline::Continue(1))
         });
         // Code without loops has no epoch checks, however many costly host calls it makes.
-        store.call_hook(|mut store, hook| {
-            let sandbox = store.data_mut();
-            if matches!(hook, wasmtime::CallHook::CallingHost) && sandbox.ticks.load(Relaxed) != sandbox.checked_at_tick
-            {
-                sandbox.check_time()?;
-            }
-            Ok(())
+        store.call_hook(|store, hook| match hook {
+            wasmtime::CallHook::CallingHost => Ok(store.data().check_time()?),
+            _ => Ok(()),
         });
         store
     }
@@ -69,9 +71,13 @@ impl Sandbox {
         &self.environment.monitor.limits
     }
 
-    fn check_time(&mut self) -> Result<()> {
-        self.checked_at_tick = self.ticks.load(Relaxed);
-        let (monitor, stalled) = (&self.environment.monitor, self.progressed.elapsed());
+    /// Fails if the run has stopped or the guest is stuck. It looks once a tick, so it is cheap to call.
+    pub fn check_time(&self) -> Result<()> {
+        let tick = self.ticks.load(Relaxed);
+        if self.checked_at_tick.replace(tick) == tick {
+            return Ok(());
+        }
+        let (monitor, stalled) = (&self.environment.monitor, stall::elapsed());
         monitor.check()?;
         monitor.usage.stall_millis.fetch_max(stalled.as_millis() as u64, Relaxed);
         if stalled > monitor.limits.stall {
@@ -83,15 +89,10 @@ impl Sandbox {
 
     /// Notes that the guest is consuming this many bytes of input.
     pub fn feed(&mut self, bytes: usize) {
-        self.progressed = Instant::now();
+        stall::reset();
         // Small outputs may need larger pairs, so the flag never lowers this below a floor.
         let allowed = self.limits().output.map_or(DEFAULT_EMIT_BYTES, |output| output.max(64 << 20));
         self.may_emit = allowed.saturating_add(EMIT_GROWTH * bytes as u64);
-    }
-
-    /// Takes time that the host spent on the guest's data off the guest's clock.
-    pub fn excuse(&mut self, time: Duration) {
-        self.progressed += time;
     }
 
     pub fn charge_emitted(&mut self, bytes: usize) -> Result<()> {
@@ -121,11 +122,17 @@ impl Sandbox {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
-        self.memory_bytes = self.memory_bytes.saturating_add(((desired - current) as u64).saturating_mul(unit_bytes));
-        if self.memory_bytes > self.limits().guest_memory {
-            return Err(Limit::GuestMemory.hit(Size(self.limits().guest_memory)).into());
+        let (monitor, more) = (&self.environment.monitor, ((desired - current) as u64).saturating_mul(unit_bytes));
+        if self.memory_bytes.saturating_add(more) > monitor.limits.guest_memory {
+            return Err(Limit::GuestMemory.hit(Size(monitor.limits.guest_memory)).into());
         }
-        self.environment.monitor.usage.guest_memory.fetch_max(self.memory_bytes, Relaxed);
+        self.memory_bytes += more;
+        monitor.usage.guest_memory.fetch_max(self.memory_bytes, Relaxed);
+        let total = monitor.usage.live_guest_memory.fetch_add(more, Relaxed) + more;
+        if let Some(limit) = monitor.limits.total_guest_memory_passed_by(total) {
+            // No one task is at fault, so none waits for the tasks before it.
+            return Err(monitor.halt(Limit::TotalGuestMemory.hit(Size(limit))).into());
+        }
         Ok(true)
     }
 
@@ -140,23 +147,23 @@ impl Sandbox {
             Some(Trap::OutOfFuel) => return Limit::Fuel.hit(limits.fuel.unwrap_or(0)),
             Some(Trap::UnreachableCodeReached) => "panicked".into(),
             Some(trap) => format!("crashed: {trap}"),
+            None if cause.contains("fuel allocated for hostcalls") && call_bytes < limits.call => {
+                let message = format!("hit the fixed limit on a description or a plan of {}", Size(call_bytes));
+                return Error::new(ErrorKind::Limit(Limit::Call), message);
+            }
             None if cause.contains("fuel allocated for hostcalls") => return Limit::Call.hit(Size(call_bytes)),
             None if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
                 || cause.contains("store handle limit exceeded") =>
             {
                 return Limit::GuestHandles.hit(limits.guest_handles);
             }
+            None if cause.contains("instance count too high") && self.modules < MAX_MODULES as usize => {
+                return Limit::GuestMemory.hit(Size(limits.guest_memory));
+            }
             None if cause.contains("count too high") => {
-                let counts = format!(
-                    "a plugin may have {} memories, {} tables and {} modules",
-                    self.memories(),
-                    self.tables(),
-                    self.instances()
-                );
-                return Error::new(
-                    ErrorKind::Limit(Limit::GuestMemory),
-                    format!("hit a fixed limit on guest memory: {counts}"),
-                );
+                let counts = format!("{MAX_MEMORIES} memories, {MAX_TABLES} tables and {MAX_MODULES} modules");
+                let message = format!("hit a fixed limit on guest memory: a plugin may have {counts}");
+                return Error::new(ErrorKind::Limit(Limit::GuestMemory), message);
             }
             None => match error.downcast_ref::<I32Exit>() {
                 Some(I32Exit(status)) => format!("exited with status {status} in the middle of its work"),
@@ -174,6 +181,12 @@ impl Sandbox {
     }
 }
 
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.environment.monitor.usage.live_guest_memory.fetch_sub(self.memory_bytes, Relaxed);
+    }
+}
+
 impl ResourceLimiter for Sandbox {
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, 1)
@@ -184,15 +197,14 @@ impl ResourceLimiter for Sandbox {
     }
 
     fn instances(&self) -> usize {
-        256
+        self.modules
     }
 
     fn tables(&self) -> usize {
-        32
+        MAX_TABLES
     }
 
-    /// Each reserves over 4 GiB of address space.
     fn memories(&self) -> usize {
-        8
+        MAX_MEMORIES
     }
 }

@@ -16,9 +16,11 @@ pub fn column<'a>(kind: Kind, rows: usize, cells: &'a [u8], tags: &'a [u8], byte
             tags.len()
         )));
     }
-    let (tags_are_valid, any_wide) = check_tags(&column);
+    let (tags_are_valid, any_wide, any_null) = check_tags(&column);
     let complaint = if !tags_are_valid {
         "a tag is out of range"
+    } else if any_null && !nulls_are_zero(&column) {
+        "a row with no value must have a cell of 0"
     } else if (kind.is_string() || any_wide) && !spans_ascend(&column) {
         "spans must ascend, and lie within their column's bytes"
     } else if kind == Kind::Text && !is_text(&column) {
@@ -32,13 +34,22 @@ pub fn column<'a>(kind: Kind, rows: usize, cells: &'a [u8], tags: &'a [u8], byte
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn check_tags(column: &ColumnRef<'_>) -> (bool, bool) {
-    let (decimal, mut valid, mut any_wide) = (column.kind == Kind::Decimal, true, false);
+fn check_tags(column: &ColumnRef<'_>) -> (bool, bool, bool) {
+    let (decimal, mut valid, mut any_wide, mut any_null) = (column.kind == Kind::Decimal, true, false, false);
     for tag in column.tags.iter().map(|tag| i16::from_le_bytes(*tag)) {
         valid &= (tag == 0) | (tag == NULL) | (decimal & ((tag == WIDE) | (tag.unsigned_abs() <= MAX_EXPONENT as u16)));
         any_wide |= tag == WIDE;
+        any_null |= tag == NULL;
     }
-    (valid, any_wide)
+    (valid, any_wide, any_null)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn nulls_are_zero(column: &ColumnRef<'_>) -> bool {
+    let rows = column.tags.iter().zip(column.cells);
+    rows.fold(true, |valid, (tag, cell)| {
+        valid & ((i16::from_le_bytes(*tag) != NULL) | (u64::from_le_bytes(*cell) == 0))
+    })
 }
 
 #[multiversion(targets("x86_64+avx2"))]

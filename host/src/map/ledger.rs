@@ -9,7 +9,7 @@ use crate::report::{Counter, Counters};
 use crate::{Error, ErrorKind, Monitor, printable};
 
 /// How many bad records are shown.
-const SHOWN: usize = 5;
+pub const SHOWN: usize = 5;
 
 /// A fault with its line, counted from 0 within its task until that is settled.
 struct Located {

@@ -3,7 +3,7 @@
 use mrhost_wire::{Block, BlockRef};
 
 use super::Target;
-use super::ledger::Account;
+use super::ledger::{Account, SHOWN};
 use crate::guest::{Instance, Port, expect_fields};
 use crate::input::{Batch, Fault, Scratch, Split};
 use crate::order::Place;
@@ -34,7 +34,8 @@ impl Port for MapPort<'_> {
         let batch = self.batch.filter(|batch| (self.next_row..batch.records.rows).contains(&row));
         let batch =
             batch.ok_or_else(|| Error::protocol("it rejected a row out of order, or one that it was not given"))?;
-        self.faults.push(Fault::bad_record(batch.start_of(row), printable(reason, 300)));
+        let reason = if self.faults.len() < SHOWN { printable(reason, 300) } else { String::new() };
+        self.faults.push(Fault::bad_record(batch.start_of(row), reason));
         self.next_row = row + 1;
         Ok(())
     }

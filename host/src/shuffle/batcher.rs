@@ -10,7 +10,9 @@ use crate::Result;
 use crate::report::Counter;
 
 const BATCH_KEYS: usize = 1024;
-const BATCH_VALUES: usize = 4096;
+const VALUES_PER_KEY: usize = 4;
+/// Wide values make shorter batches.
+const BATCH_CELLS: usize = 16 << 10;
 const BATCH_BYTES: usize = 256 << 10;
 /// How many records take each step together. A step then has no branch that depends on where keys end.
 const STEP: usize = 256;
@@ -31,6 +33,7 @@ struct Step {
 pub struct Batcher<'a> {
     shuffle: &'a Shuffle<'a>,
     batch: Groups,
+    max_keys: usize,
     /// The bytes of the batch's strings.
     bytes: usize,
     /// The last key of the last step.
@@ -64,6 +67,7 @@ impl<'a> Batcher<'a> {
         };
         Self {
             shuffle,
+            max_keys: (BATCH_CELLS / batch.values.columns.len().max(1)).clamp(1, BATCH_KEYS),
             batch,
             bytes: 0,
             previous: None,
@@ -88,8 +92,8 @@ impl<'a> Batcher<'a> {
 
     /// Reads some records of one part from `at` on. Says whether the batch can take more.
     pub fn read(&mut self, window: &Sorted, at: &mut usize) -> Result<bool> {
-        let full =
-            self.batch.keys.rows >= BATCH_KEYS || self.batch.values.rows >= BATCH_VALUES || self.bytes >= BATCH_BYTES;
+        let full = self.batch.keys.rows.max(self.batch.values.rows / VALUES_PER_KEY) >= self.max_keys
+            || self.bytes >= BATCH_BYTES;
         if full && self.folder.is_none() {
             return Ok(false);
         }
@@ -117,7 +121,7 @@ impl<'a> Batcher<'a> {
         let part = codec.part(window.get(from).key);
         let mut previous = Bytes::from(self.previous.as_deref().unwrap_or_default());
         let (mut len, mut starts, mut bytes, mut first) = (0, 0, 0, self.previous.is_none());
-        while len < STEP.min(window.len() - from) && bytes < BATCH_BYTES {
+        while len < STEP.min(self.max_keys).min(window.len() - from) && bytes < BATCH_BYTES {
             let record = window.get(from + len);
             let key = codec.without_sequence(record.key);
             if codec.part(key) != part {

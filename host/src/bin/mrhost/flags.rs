@@ -134,6 +134,9 @@ pub struct LimitFlags {
     /// The output of each job, before compression [default: none, but 4G without consuming input]
     #[arg(long, value_name = "SIZE")]
     max_output: Option<Size>,
+    /// The memory of all instances together [default: half of the machine's, but at least --guest-memory]
+    #[arg(long, value_name = "SIZE", hide_short_help = true)]
+    total_guest_memory: Option<Size>,
     /// The call stack of a plugin
     #[arg(long, value_name = "SIZE", hide_short_help = true, default_value_t = Size(Limits::default().guest_stack))]
     guest_stack: Size,
@@ -221,6 +224,7 @@ impl LimitFlags {
             stall: self.timeout.unwrap_or(defaults.stall),
             fuel: self.fuel,
             guest_memory: self.guest_memory.0,
+            total_guest_memory: self.total_guest_memory.map(|size| size.0),
             guest_stack: self.guest_stack.0,
             guest_handles: self.guest_handles,
             call: self.max_call.0,
