@@ -126,7 +126,11 @@ impl<'a> Bytes<'a> {
             match bytes.whole_window::<128>() {
                 // A `memory.copy` is a call into the runtime, which costs more than these moves.
                 Some(window) => window.as_chunks::<32>().0.iter().for_each(|part| out.extend_from_slice(part)),
-                _ => out.extend_from_slice(bytes.get()),
+                None if range.len() <= 16 => {
+                    out.reserve(16);
+                    bytes.iter().for_each(|&byte| out.push(byte));
+                }
+                None => out.extend_from_slice(bytes.get()),
             }
             out.truncate(end);
         }

@@ -47,7 +47,8 @@ impl Decimal {
     pub fn parse(text: Bytes<'_>, point: u8) -> Result<Self, NumberError> {
         match Self::parse_short(text, point) {
             Some((coefficient, exponent)) => Ok(Self::small(coefficient, exponent)),
-            None => Self::parse_any(text.get(), point),
+            // Taking it apart keeps the common case out of the memory that the call writes to.
+            None => Self::parse_any(text.get(), point).map(|number| Self::new(number.coefficient(), number.exponent())),
         }
     }
 

@@ -72,6 +72,17 @@ impl Class for NotSpace {
     }
 }
 
+/// 0 to 9.
+#[derive(Clone, Copy)]
+pub struct Digit;
+
+impl Class for Digit {
+    #[inline(always)]
+    fn test(self, lanes: u8x16) -> u8x16 {
+        between(lanes, b'0', b'9')
+    }
+}
+
 /// A to Z and a to z.
 #[derive(Clone, Copy)]
 pub struct Letter;

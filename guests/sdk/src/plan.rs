@@ -24,6 +24,9 @@ impl Column {
 
 pub(crate) type Partitioner<J> = Box<dyn Fn(Key<'_, J>, u32) -> u32>;
 
+/// Finds the first place in a block that is worth mapping.
+pub(crate) type Search = Box<dyn Fn(&[u8]) -> Option<usize>>;
+
 /// A job's parameters, and its choices about how it runs.
 pub struct Plan<J: Job> {
     arguments: Vec<Argument>,
@@ -34,6 +37,7 @@ pub struct Plan<J: Job> {
     descending: Vec<usize>,
     folds: Option<Vec<Fold>>,
     partitioner: Option<Partitioner<J>>,
+    pub(crate) search: Option<Search>,
 }
 
 impl<J: Job> Plan<J> {
@@ -52,7 +56,15 @@ impl<J: Job> Plan<J> {
             columns: Vec::new(),
             verbatim: false,
         };
-        Self { arguments, plan, list_lengths: (0, 0), descending: Vec::new(), folds: None, partitioner: None }
+        Self {
+            arguments,
+            plan,
+            list_lengths: (0, 0),
+            descending: Vec::new(),
+            folds: None,
+            partitioner: None,
+            search: None,
+        }
     }
 
     /// The value of a parameter that is required or has a default.
@@ -87,6 +99,14 @@ impl<J: Job> Plan<J> {
     /// Reads lines that need not be UTF-8, with [`Job::map_bytes`].
     pub fn byte_lines(&mut self) -> &mut Self {
         self.set(|plan| plan.input = InputFormat::ByteLines)
+    }
+
+    /// Promises that a line without these bytes gives no pairs. Whole blocks are then searched for
+    /// them, which is faster than looking at each line.
+    pub fn only_lines_with(&mut self, needle: &[u8]) -> &mut Self {
+        let finder = memchr::memmem::Finder::new(needle).into_owned();
+        self.search = (!needle.is_empty()).then(|| Box::new(move |block: &[u8]| finder.find(block)) as Search);
+        self
     }
 
     /// Reads each file as one record, with [`Job::map_bytes`].

@@ -1,9 +1,9 @@
 //! Text with vectorised helpers.
 
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
-use mrhost_wire::scan::{Letter, NotSpace};
+use mrhost_wire::scan::{Digit, Letter, NotSpace};
 use mrhost_wire::{ColumnRef, Kind, is_missing};
 
 use crate::{Bytes, Date, Decimal, Result, host};
@@ -12,7 +12,7 @@ use crate::{Bytes, Date, Decimal, Result, host};
 /// than `str`'s own. It also has those.
 ///
 /// Its bytes are always UTF-8: they come from a `str` or from a text column, which the host has
-/// checked, and are cut only at ASCII bytes.
+/// checked, and are cut only between characters.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Text<'a>(Bytes<'a>);
 
@@ -73,6 +73,13 @@ impl<'a> Text<'a> {
     #[inline(always)]
     pub fn as_bytes(self) -> Bytes<'a> {
         self.0
+    }
+
+    /// The text in a range of bytes, which must lie between characters.
+    #[inline(always)]
+    pub fn part(self, range: Range<usize>) -> Self {
+        let len = self.as_str()[range.clone()].len();
+        Self(self.0.skip(range.start).take(len))
     }
 
     /// The words between ASCII white space.
@@ -144,6 +151,12 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn is_blank(self) -> bool {
         self.trimmed().0.is_empty()
+    }
+
+    /// Whether it holds an ASCII digit.
+    #[inline(always)]
+    pub fn has_digit(self) -> bool {
+        self.0.position(Digit).is_some()
     }
 
     /// The text as a number, or none for a missing value such as `N/A`, which is counted.

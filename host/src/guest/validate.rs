@@ -75,9 +75,9 @@ pub fn is_text(column: &ColumnRef<'_>) -> bool {
     if column.bytes.is_ascii() {
         true
     } else if simdutf8::basic::from_utf8(column.bytes).is_ok() {
-        strings.fold(true, |valid, string| {
-            valid & starts_a_character(string.range().start) & starts_a_character(string.range().end)
-        })
+        // A row with no value has the span 0..0.
+        let bounds = column.cells.as_flattened().as_chunks::<4>().0;
+        bounds.iter().all(|bound| starts_a_character(u32::from_le_bytes(*bound) as usize))
     } else {
         strings.all(|string| str::from_utf8(&string).is_ok())
     }

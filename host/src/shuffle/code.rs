@@ -52,6 +52,11 @@ impl Survey {
         [self.lowest, self.below, self.highest] = [lowest, below, highest].map(u8x16::to_array);
     }
 
+    /// Whether the keys fill all the places and waste the first few on bytes that never differ.
+    pub fn suggests_a_prefix(&self) -> bool {
+        self.highest[15] > 0 && self.lowest[..4] == self.highest[..4]
+    }
+
     /// Whether the keys differ in length and one has a zero as its last byte.
     pub fn ends_in_zero(&self) -> bool {
         self.lowest_last_byte == 0 && self.shortest != self.longest

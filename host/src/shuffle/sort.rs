@@ -82,13 +82,18 @@ fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, leve
     }
 }
 
-fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, level: usize) {
+fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: usize, level: usize) {
     let compare = |entries: &mut [u64]| entries.sort_unstable_by_key(|&entry| (key(bytes, entry).get(), offset(entry)));
     if level == MAX_LEVELS {
         return compare(entries);
     }
+    let mut sample = Survey::of_sample(bytes, entries, depth);
+    if sample.suggests_a_prefix() {
+        depth += shared_prefix(bytes, entries, depth);
+        sample = Survey::of_sample(bytes, entries, depth);
+    }
     // A sample usually shows every range. If it did not, numbering the keys has.
-    let mut code = Code::new(&Survey::of_sample(bytes, entries, depth), entries.len());
+    let mut code = Code::new(&sample, entries.len());
     let survey = number(bytes, entries, depth, &code);
     if let right = Code::new(&survey, entries.len())
         && right != code
@@ -126,15 +131,19 @@ fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize,
 
 /// How many bytes all the keys share from `depth` on.
 fn shared_prefix(bytes: &[u8], entries: &[u64], depth: usize) -> usize {
-    let first = key(bytes, entries[0]).skip(depth).get();
-    entries[1..].iter().fold(first.len(), |shared, &entry| {
-        let other = key(bytes, entry).skip(depth).get();
-        if other.starts_with(&first[..shared]) {
-            shared
-        } else {
-            first.iter().zip(other).take_while(|(a, b)| a == b).count()
+    let first = key(bytes, entries[0]).skip(depth);
+    let (head, mut shared) = (first.head(), first.len());
+    for other in entries[1..].iter().map(|&entry| key(bytes, entry).skip(depth)) {
+        shared = shared.min(other.len());
+        match (head ^ other.head()).trailing_zeros() as usize / 8 {
+            16 if shared > 16 && first.take(shared) != other.take(shared) => {
+                shared = first.iter().zip(&*other).take(shared).take_while(|(left, right)| left == right).count();
+            }
+            16 => {}
+            same => shared = shared.min(same),
         }
-    })
+    }
+    shared
 }
 
 /// Sorts up to [`FEW`] entries by seven bytes at a time, each with its place in one integer.

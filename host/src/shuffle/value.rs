@@ -4,21 +4,46 @@
 //! the number's length, and its high half the negated tag, or says that the tag follows the
 //! number. The number is the cell, zigzag encoded, or for a span the length of the bytes that follow.
 
-use mrhost_wire::{Block, Bytes, Column, ColumnRef};
+use mrhost_wire::{Block, Bytes, Column, ColumnRef, span};
 
 const TAG_FOLLOWS: u8 = 15;
+
+/// A number's first byte and the number itself, and how many bytes those take.
+#[inline(always)]
+fn pack(number: i64, short_tag: u8) -> ([u8; 16], usize) {
+    let zigzag = (number << 1 ^ number >> 63) as u64;
+    let len = (71 - zigzag.leading_zeros() as usize) / 8;
+    ((u128::from(zigzag) << 8 | u128::from(short_tag << 4 | len as u8)).to_le_bytes(), 1 + len)
+}
+
+#[inline(always)]
+fn shorten(tag: i16) -> u8 {
+    (tag.wrapping_neg() as u16).min(TAG_FOLLOWS.into()) as u8
+}
 
 /// Appends one number and its tag.
 #[inline(always)]
 pub fn encode_tagged(number: i64, tag: i16, out: &mut Vec<u8>) {
-    let zigzag = (number << 1 ^ number >> 63) as u64;
-    let len = (71 - zigzag.leading_zeros() as usize) / 8;
-    let short_tag = (tag.wrapping_neg() as u16).min(TAG_FOLLOWS.into()) as u8;
-    let end = out.len() + 1 + len;
-    out.extend_from_slice(&(u128::from(zigzag) << 8 | u128::from(short_tag << 4 | len as u8)).to_le_bytes());
+    let (packed, len) = pack(number, shorten(tag));
+    let end = out.len() + len;
+    out.extend_from_slice(&packed);
     out.truncate(end);
-    if short_tag == TAG_FOLLOWS {
+    if shorten(tag) == TAG_FOLLOWS {
         out.extend_from_slice(&tag.to_le_bytes());
+    }
+}
+
+/// Encodes the commonest value, one number with a short tag, at a fixed stride.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+fn encode_numbers(column: &ColumnRef<'_>, scratch: &mut Column) {
+    let rows = column.cells.len();
+    // Two more strides let the last value be copied in one move too.
+    scratch.bytes.resize(16 * (rows + 2), 0);
+    scratch.cells.resize(rows, [0; 8]);
+    for (row, (cell, slot)) in scratch.cells.iter_mut().zip(scratch.bytes.as_chunks_mut().0).enumerate() {
+        let len;
+        (*slot, len) = pack(column.integer(row), shorten(column.tag(row)));
+        *cell = span(16 * row..16 * row + len);
     }
 }
 
@@ -53,6 +78,13 @@ pub fn take<'a>(bytes: &mut Bytes<'a>, len: usize) -> Option<Bytes<'a>> {
 
 /// The values of `rows` pairs.
 pub fn encode<'a>(columns: &[ColumnRef<'_>], rows: usize, scratch: &'a mut Column) -> ColumnRef<'a> {
+    if let [column] = columns
+        && !column.kind.is_string()
+        && column.tags.iter().fold(true, |short, tag| short & (shorten(i16::from_le_bytes(*tag)) < TAG_FOLLOWS))
+    {
+        encode_numbers(column, scratch);
+        return scratch.view();
+    }
     scratch.clear();
     for row in 0..rows {
         scratch.push_with(|out| {

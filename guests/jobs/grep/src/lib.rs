@@ -1,5 +1,6 @@
 use mrhost_sdk::prelude::*;
 use regex::{CaptureLocations, Regex};
+use regex_syntax::hir::literal::Extractor;
 
 struct Grep {
     pattern: Regex,
@@ -23,17 +24,19 @@ impl Job for Grep {
         if group >= pattern.captures_len() {
             bail!("group={group}, but the pattern's last group is {}", pattern.captures_len() - 1);
         }
+        let starts = Extractor::new().extract(&regex_syntax::parse(pattern.as_str())?);
+        plan.only_lines_with(starts.longest_common_prefix().unwrap_or_default());
         Ok(Self { groups: pattern.capture_locations(), pattern, group })
     }
 
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
         for found in self.pattern.find_iter(&line) {
             if self.group == 0 {
-                out.emit(found.as_str(), 1)?;
+                out.emit(line.part(found.range()), 1)?;
             } else if self.pattern.captures_read_at(&mut self.groups, &line, found.start()).is_some()
                 && let Some((start, end)) = self.groups.get(self.group)
             {
-                out.emit(&line[start..end], 1)?;
+                out.emit(line.part(start..end), 1)?;
             }
         }
         Ok(())

@@ -15,12 +15,15 @@ impl Job for MaxValue {
     }
 
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
-        for word in line.words().filter(|word| may_be_a_number(*word)) {
-            if let Some(number) = word.number()? {
-                out.emit("Max", number)?;
+        let mut largest = None;
+        for word in line.words() {
+            match word.has_digit().then(|| Decimal::parse(word.as_bytes(), b'.')) {
+                Some(Ok(number)) => largest = largest.max(Some(number)),
+                Some(Err(_)) if may_be_a_number(word) => _ = word.number()?,
+                _ => {}
             }
         }
-        Ok(())
+        largest.map_or(Ok(()), |number| out.emit("Max", number))
     }
 }
 
