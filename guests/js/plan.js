@@ -1,0 +1,93 @@
+// What a job tells the host once it has seen its parameters. `wit/job.wit` explains the terms.
+
+/** @import { Input, Job, Params, Shape as Names } from "./types.js" */
+/** @import { Shape } from "./shapes.js" */
+import { kindOf } from "./blocks.js";
+
+/** @typedef {Job<Names, Names, Input, Params>} AnyJob */
+
+const FOLDS = ["count", "sum", "min", "max", "mean", "whole-mean", "stddev", "distinct"];
+const METHODS = /** @type {const} */ (["setup", "map", "finish", "combine", "reduce", "finishPart"]);
+
+/**
+ * @param {AnyJob} job
+ * @param {string[]} folds
+ * @param {Shape} key
+ * @param {Shape} value
+ */
+function check(job, folds, key, value) {
+  const { input = "lines", descending = [], combine, reduce } = job;
+  const isCsv = (/** @type {object} */ csv) => Object.values(csv).every((type) => /^(text|float|decimal)$/.test(type));
+  /** @type {[unknown, string][]} */
+  const rules = [
+    [
+      typeof input === "object" ? !input.csv || !isCsv(input.csv) : !/^(lines|byte-lines|whole-file)$/.test(input),
+      '`input` must be "lines", "byte-lines", "whole-file" or { csv: { name: "text" | "float" | "decimal" } }',
+    ],
+    [!folds.every((fold) => FOLDS.includes(fold)), `\`fold\` must be among ${FOLDS.join(", ")}`],
+    [
+      folds.some((fold) => (fold === "distinct") !== (value.fields.length === 0)),
+      'the fold "distinct", and no other, goes with a job that has no `value`',
+    ],
+    [folds.length && combine, "a job has `fold` or `combine`, not both"],
+    [job.mapOnly && reduce, "a job has `mapOnly` or `reduce`, not both"],
+    [job.finishPart && !reduce, "`finishPart` needs `reduce`"],
+    [descending.some((at) => !key.fields[at]), "`descending` names a field that the key lacks"],
+    [
+      combine && !reduce && (job.groupBy !== undefined || job.hide),
+      "with `combine`, `groupBy` and `hide` need `reduce`",
+    ],
+    [
+      ["mapper", "combiner", "reducer"].some((name) => name in job),
+      "the phases are called `map`, `combine` and `reduce`",
+    ],
+    // Calling one of these would do none of its work, or not all.
+    [
+      METHODS.some((name) => /Async|Generator/.test(Object.prototype.toString.call(job[name]))),
+      "a job's methods cannot be async or generators; call `emit` or `write`",
+    ],
+  ];
+  const broken = rules.find(([wrong]) => wrong);
+  if (broken) throw new TypeError(broken[1]);
+}
+
+/**
+ * @param {AnyJob} job
+ * @param {Shape} key
+ * @param {Shape} value
+ */
+export function makePlan(job, key, value) {
+  const { input = "lines" } = job;
+  const folds = [job.fold ?? []].flat();
+  check(job, folds, key, value);
+  const fields = (/** @type {Shape} */ shape, /** @type {readonly number[]} */ descending = []) =>
+    shape.fields.map(({ type, optional }, at) => ({
+      kind: kindOf(type),
+      optional,
+      descending: descending.includes(at),
+    }));
+  const named = Object.entries(typeof input === "object" ? input.csv : {});
+  const ownReduce = job.stateless && !job.finishPart ? "stateless" : "stateful";
+  return {
+    input:
+      typeof input === "object"
+        ? {
+            tag: "csv",
+            val: { named: named.map(([name, type]) => ({ name, numeric: type !== "text" })), others: !!input.others },
+          }
+        : { tag: input },
+    splittable: !job.taskPerFile,
+    reusable: !!job.stateless,
+    key: fields(key, job.descending),
+    value: fields(value),
+    combine: folds.length
+      ? { tag: "folds", val: value.fields.map(() => folds) }
+      : { tag: job.combine ? "combiner" : "nothing" },
+    reduce: job.mapOnly ? "skip" : job.reduce ? ownReduce : job.combine ? "stateless" : "identity",
+    partitioning: job.partition ? "custom" : job.totalOrder ? "total-order" : "hash",
+    groupBy: job.groupBy,
+    hidden: job.hide ?? 0,
+    columns: job.columns ?? [],
+    verbatim: !!job.verbatim,
+  };
+}
