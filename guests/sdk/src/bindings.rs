@@ -4,14 +4,14 @@
 #![allow(missing_docs)]
 
 pub mod described {
-    wit_bindgen::generate!({ path: "../../wit", world: "described", pub_export_macro: true, export_macro_name: "described" });
+    wit_bindgen::generate!({ path: "wit", world: "described", pub_export_macro: true, export_macro_name: "described" });
 }
 
 macro_rules! phase {
     ($module:ident, $world:literal, $export:literal) => {
         pub mod $module {
             wit_bindgen::generate!({
-                path: "../../wit",
+                path: "wit",
                 world: $world,
                 pub_export_macro: true,
                 export_macro_name: $export,

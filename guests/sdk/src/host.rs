@@ -5,9 +5,13 @@ use std::cell::Cell;
 use bytemuck::cast_vec;
 use mrhost_wire::{Block, Column, Groups, Kind, MISSING_VALUES};
 
+use crate::bindings::blocks;
+#[cfg(target_family = "wasm")]
+use crate::bindings::host;
 pub use crate::bindings::host::InputFile;
-pub(crate) use crate::bindings::host::{clear_stash, reject};
-use crate::bindings::{blocks, host};
+#[cfg(not(target_family = "wasm"))]
+use crate::testing::host;
+pub(crate) use host::{clear_stash, reject};
 
 /// Adds to a counter of the job's own, which the run's report shows.
 pub fn count(name: &str, amount: u64) {

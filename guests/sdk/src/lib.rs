@@ -18,7 +18,8 @@
 //! export!(WordCount);
 //! ```
 //!
-//! Build it as a `cdylib` for `wasm32-wasip2` with `-C target-feature=+simd128`.
+//! `mrhost build` makes its component: a `cdylib` for `wasm32-wasip2`, with
+//! `-C target-feature=+simd128`. The `testing` module runs it under `cargo test`.
 
 mod bindings;
 mod combine;
@@ -35,6 +36,8 @@ mod plan;
 mod put;
 mod record;
 mod stash;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod text;
 mod values;
 
