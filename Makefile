@@ -2,8 +2,9 @@ MRHOST := target/release/mrhost
 WASM := target/guests/wasm32-wasip2/release
 JOBS := $(notdir $(wildcard guests/jobs/*))
 VENV := target/venv
+NODE_MODULES := node_modules/.package-lock.json guests/js/builder/node_modules/.package-lock.json
 
-.PHONY: build demo test lint bench wasm-target
+.PHONY: build demo test lint bench dist wasm-target
 
 # The binary, with the bundled jobs inside it and at guests/NAME.wasm.
 build: wasm-target
@@ -14,11 +15,11 @@ demo: build
 	$(MRHOST) run guests/max.wasm data/numbers.txt
 
 # Everything uses the release profile, so that wasmtime is compiled once.
-test: build
+test: build $(VENV)/test
 	cargo test --release --locked
 	cd guests && cargo test --locked --package mrhost-sdk
 
-lint: wasm-target $(VENV)/lint
+lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	cargo fmt --all --check
 	cd guests && cargo fmt --all --check
 	cargo clippy --release --locked --all-targets -- -D warnings
@@ -26,6 +27,15 @@ lint: wasm-target $(VENV)/lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	MYPYPATH=guests/python $(VENV)/bin/mypy guests/templates/python
+	npx prettier --check guests/js guests/templates/js tests/projects/js
+	npx eslint
+	npx tsc
+	rustfmt --check --edition 2024 guests/templates/rust/src/lib.rs tests/projects/rust/src/lib.rs
+
+# The release archive and the packages, in target/dist.
+dist: build $(VENV)/dist
+	scripts/dist
 
 # BENCH passes flags on, as in BENCH='--group core'.
 bench: build $(VENV)/bench
@@ -35,9 +45,14 @@ bench: build $(VENV)/bench
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2
 
-$(VENV)/lint: requirements-lint.txt tests/bench/requirements.txt
+$(NODE_MODULES): %node_modules/.package-lock.json: %package-lock.json
+	cd ./$* && npm ci --ignore-scripts
+
+$(VENV)/test: requirements-test.txt
+$(VENV)/dist: requirements-dist.txt
+$(VENV)/lint: requirements-lint.txt requirements-test.txt tests/bench/requirements.txt
 $(VENV)/bench: tests/bench/requirements.txt
-$(VENV)/lint $(VENV)/bench:
+$(VENV)/test $(VENV)/dist $(VENV)/lint $(VENV)/bench:
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet $(addprefix --requirement ,$^)
 	touch $@

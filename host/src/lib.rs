@@ -3,23 +3,12 @@
 //! A [`Runtime`] loads a [`Plugin`], a [`Job`] gives it arguments, and a [`Run`] takes jobs from
 //! [`Input`]s to an [`Output`] under the eye of a [`Monitor`]:
 //!
-//! ```
-//! use std::sync::Arc;
-//! use mrhost::{Compiler, Input, Job, Limits, Monitor, Output, Run, Runtime, RuntimeOptions};
+#![doc = concat!("```\n", include_str!("../examples/in_memory.rs"), "```")]
 //!
-//! let monitor = Arc::new(Monitor::default());
-//! let options = RuntimeOptions { compiler: Compiler::InProcess, cache_dir: None };
-//! let runtime = Runtime::new(options, &Limits::default())?;
-//! let plugin = runtime.load("wordcount", mrhost::bundled("wordcount").unwrap(), &monitor)?;
-//!
-//! let mut rows = Vec::new();
-//! let run = Run::new(Job::new(plugin).with("split", "letters"), [Input::bytes("notes", "to be, to")]);
-//! run.write_to(Output::Stream(&mut rows), &monitor)?;
-//! assert_eq!(rows, b"be\t1\nto\t2\n");
-//! # Ok::<(), mrhost::Error>(())
-//! ```
+//! The [`check`] module tests whether a job's result depends on how it is run.
 
 mod bundled;
+pub mod check;
 mod description;
 mod disk;
 mod error;
@@ -53,7 +42,7 @@ pub use monitor::{Message, Monitor, Progress};
 pub use output::{Compression, Form, Format, Output};
 pub use printable::printable;
 pub use report::{Counter, PhaseSeconds, Report, StageReport, Use};
-pub use run::Run;
+pub use run::{Phase, Run};
 pub use settings::{Limits, Reading, Settings};
 pub use size::Size;
 pub use stage::Job;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::check::Passes;
 use crate::disk::{TempFile, TempSpace};
 use crate::guest::{Environment, InputFile};
 use crate::input::{Input, Rules, Splits};
@@ -10,7 +11,7 @@ use crate::map::MapPhase;
 use crate::output::{self, Compression, Form, Formatter, Output, Rows, Sink};
 use crate::plan::{InputFormat, Reduce};
 use crate::report::{Counters, PhaseSeconds};
-use crate::shuffle::{Budget, Merge, Shuffle};
+use crate::shuffle::{Budget, Combining, Merge, Shuffle};
 use crate::stage::{Job, Stage};
 use crate::{Error, Monitor, Reading, Result, Settings, reduce, threads};
 
@@ -26,6 +27,26 @@ pub struct Run {
     pub settings: Settings,
     /// What the last job's output looks like.
     pub form: Form,
+    /// Ends the last job early, with its pairs as the rows.
+    pub stop_after: Option<Phase>,
+}
+
+/// A phase that a job can stop after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Phase {
+    /// The pairs as the mapper emits them
+    Map,
+    /// The pairs as the reducer would get them
+    Combine,
+}
+
+/// What a check does to a run that no setting does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Trial {
+    /// Whether each task gets a fresh instance even if the job is reusable.
+    pub fresh: bool,
+    /// How the job's own combiner is called, in place of whenever the shuffle sees fit.
+    pub passes: Option<Passes>,
 }
 
 /// Where a stage's rows go.
@@ -38,6 +59,7 @@ struct Destination<'a> {
 /// What the stages of one run share.
 struct Chain<'a> {
     run: &'a Run,
+    trial: Trial,
     budget: Budget,
     temp: Arc<TempSpace>,
     monitor: &'a Arc<Monitor>,
@@ -47,12 +69,16 @@ impl Run {
     /// One job on some inputs, with every setting at its default.
     pub fn new(job: Job, inputs: impl IntoIterator<Item = Input>) -> Self {
         let (reading, settings, form) = Default::default();
-        Self { jobs: vec![job], inputs: inputs.into_iter().collect(), reading, settings, form }
+        Self { jobs: vec![job], inputs: inputs.into_iter().collect(), reading, settings, form, stop_after: None }
     }
 
     /// Runs the jobs on threads of their own, and waits for them. `monitor` has the report,
     /// whether they succeed or not.
     pub fn write_to(self, output: Output<'_>, monitor: &Arc<Monitor>) -> Result<()> {
+        self.try_out(Trial::default(), output, monitor)
+    }
+
+    pub(crate) fn try_out(self, trial: Trial, output: Output<'_>, monitor: &Arc<Monitor>) -> Result<()> {
         self.settings.check()?;
         self.reading.check()?;
         self.form.check(&output)?;
@@ -61,6 +87,7 @@ impl Run {
         let dir = self.settings.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
         let chain = Chain {
             run: &self,
+            trial,
             budget,
             temp: Arc::new(TempSpace { dir, keep_free: monitor.limits.keep_free }),
             monitor,
@@ -91,7 +118,15 @@ impl Chain<'_> {
         });
         let parts = if number + 1 == jobs.len() { settings.reducers } else { 1 };
         let environment = Environment { monitor: Arc::clone(self.monitor), counters, inputs: files.collect() };
-        Stage::new(&jobs[number], environment, parts, settings.combine)
+        let mut stage = Stage::new(&jobs[number], environment, parts, settings.combine)?;
+        if let Some(phase) = self.run.stop_after.filter(|_| number + 1 == jobs.len()) {
+            stage.stop_after(phase);
+        }
+        stage.plan.reusable &= !self.trial.fresh;
+        if self.trial.passes.is_some() {
+            stage.schema.combining = Combining::Nothing;
+        }
+        Ok(stage)
     }
 
     fn run(&self, output: Output<'_>) -> Result<()> {
@@ -170,7 +205,10 @@ impl Chain<'_> {
             timed(&mut seconds.map, || map.into_output(&rows))?;
         } else {
             let shuffle = Shuffle::new(&stage.schema, self.budget, &self.temp, &stage.counters, monitor);
-            timed(&mut seconds.map, || map.into_shuffle(&shuffle))?;
+            timed(&mut seconds.map, || match self.trial.passes {
+                None => map.into_shuffle(&shuffle),
+                Some(passes) => passes.map_into(map, &shuffle, self.budget, &self.temp),
+            })?;
             phase("merge", None);
             let runs = timed(&mut seconds.merge, || shuffle.take_runs())?;
             phase("reduce", Some(runs.weight()));

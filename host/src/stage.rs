@@ -6,7 +6,7 @@ use crate::guest::{Configured, Environment};
 use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
 use crate::report::Counters;
 use crate::shuffle::{Combining, Schema};
-use crate::{Argument, Error, Plugin, Result, printable};
+use crate::{Argument, Error, Phase, Plugin, Result, printable};
 
 /// A mapper, perhaps with phases from other plugins, and their arguments.
 #[derive(Clone)]
@@ -196,5 +196,16 @@ impl Stage {
             mapper: mapper.configured,
             plan: mapper.plan,
         })
+    }
+
+    /// Makes the pairs that leave `phase` the rows, with all their fields.
+    pub fn stop_after(&mut self, phase: Phase) {
+        if phase == Phase::Map {
+            (self.schema.reduce, self.schema.combining) = (Reduce::Skip, Combining::Nothing);
+            (self.schema.folds, self.combiner) = (None, None);
+        } else if self.schema.reduce != Reduce::Skip {
+            self.schema.reduce = Reduce::Identity;
+        }
+        (self.reducer, self.hidden, self.columns, self.verbatim) = (None, 0, Vec::new(), false);
     }
 }

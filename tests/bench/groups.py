@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import works
+from bench import languages, works
 from bench.contestants import Mrhost, RunError
 from bench.hadoop import Hadoop
 from bench.race import Track
@@ -205,12 +205,13 @@ class Bench:
             row.ratio = row.seconds[hadoop.name] / row.seconds["mrhost"]
 
 
-GROUPS = {
+GROUPS: dict[str, Callable[[Bench], Iterator[Section]]] = {
     "core": Bench.core,
     "jobs": Bench.jobs,
     "shapes": Bench.shapes,
     "engine": Bench.engine,
     "large": Bench.large,
     "hadoop": Bench.hadoop,
+    "languages": lambda b: languages.sections(b.track, b.mrhost, b.runs, b.patterns),
 }
-DEFAULT_GROUPS = [name for name in GROUPS if name != "hadoop"]
+DEFAULT_GROUPS = [name for name in GROUPS if name not in ("hadoop", "languages")]

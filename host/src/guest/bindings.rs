@@ -8,7 +8,7 @@ use crate::description::{Description, Parameter, ParameterKind};
 use crate::plan::{Combine, CsvColumn, CsvColumns, Field, Fold, InputFormat, Partitioning, Plan, Reduce};
 use crate::printable::{printable, printable_lines};
 
-wasmtime::component::bindgen!({ path: "../wit", world: "plugin" });
+wasmtime::component::bindgen!({ path: "wit", world: "plugin" });
 
 pub type Task = exports::mrhost::job::mapper::Task;
 

@@ -6,7 +6,7 @@ mod task;
 
 use mrhost_wire::BlockRef;
 
-use self::combiner::GuestCombiner;
+pub use self::combiner::GuestCombiner;
 use self::ledger::{Account, Ledger};
 use self::task::Mapper;
 use crate::input::{Input, Split, Splits};

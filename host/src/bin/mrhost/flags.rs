@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
-use mrhost::{Compression, Encoding, Form, Format, Limits, Reading, Settings, Size};
+use mrhost::{Compression, Encoding, Form, Format, Limits, Phase, Reading, Settings, Size};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,7 +50,17 @@ pub struct RunFlags {
     #[command(flatten)]
     engine: EngineFlags,
     #[command(flatten)]
+    pub debug: DebugFlags,
+    #[command(flatten)]
     pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Debugging")]
+pub struct DebugFlags {
+    /// Print the last job's pairs after this phase, in place of its rows
+    #[arg(long, value_enum, value_name = "PHASE", ignore_case = true)]
+    pub stop_after: Option<Phase>,
 }
 
 #[derive(Args)]
@@ -70,7 +80,7 @@ pub struct InputFlags {
     max_record: Size,
     /// Skip up to N bad records, or `all`
     #[arg(long, value_name = "N", default_value = "0", value_parser = count_or_all)]
-    skip_bad: u64,
+    pub skip_bad: u64,
 }
 
 #[derive(Args)]
@@ -191,12 +201,14 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     seconds.or_else(|| humantime::parse_duration(text).ok()).ok_or("expected a time such as 500ms, 90s or 2h")
 }
 
-impl RunFlags {
+impl InputFlags {
     pub fn reading(&self) -> Reading {
-        let InputFlags { encoding, delimiter, header_line, max_record, .. } = self.input;
+        let Self { encoding, delimiter, header_line, max_record, .. } = *self;
         Reading { encoding, delimiter, header_line, max_record: max_record.0 }
     }
+}
 
+impl RunFlags {
     pub fn settings(&self) -> Settings {
         let engine = &self.engine;
         Settings {

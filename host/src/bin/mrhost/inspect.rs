@@ -21,7 +21,7 @@ pub struct InspectFlags {
     param: Vec<OsString>,
 }
 
-fn loader() -> Result<Loader> {
+pub fn loader() -> Result<Loader> {
     Loader::new(&Limits::default(), Arc::new(Monitor::new(Limits::default(), Terminal::new(false).listener())))
 }
 

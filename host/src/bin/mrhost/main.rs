@@ -1,11 +1,16 @@
 //! The `mrhost` command.
 
+mod build;
+mod check;
 mod flags;
 mod inspect;
+mod kit;
+mod new;
 mod plugins;
 mod run;
 mod summary;
 mod terminal;
+mod tools;
 mod watch;
 
 use std::io::Write;
@@ -19,7 +24,8 @@ Examples:
   mrhost jobs                                      list the bundled jobs
   mrhost run max numbers.txt                       run one of them
   mrhost run wordcount books/ --then top -p n=20   chain two
-  mrhost run my-job.wasm 'logs/*.gz' -o out        run a plugin, and write parts as Hadoop does";
+  mrhost run my-job.wasm 'logs/*.gz' -o out        run a plugin, and write parts as Hadoop does
+  mrhost new my-job --lang python                  start a plugin of your own";
 
 /// Runs MapReduce jobs that are WebAssembly components, in a sandbox.
 #[derive(Parser)]
@@ -37,6 +43,12 @@ enum Command {
     Jobs,
     /// Show a job's help, parameters, types, phases and imports
     Inspect(inspect::InspectFlags),
+    /// Start a project for a job of your own
+    New(new::NewFlags),
+    /// Build a project into DIR/NAME.wasm
+    Build(build::BuildFlags),
+    /// Test whether a job's result depends on its splits or on its combiner
+    Check(Box<check::CheckFlags>),
     /// Print a shell's script for completing commands
     Completions { shell: clap_complete::Shell },
 }
@@ -47,6 +59,9 @@ fn execute() -> Result<()> {
         Command::Run(flags) => return run::run(&flags, matches.subcommand_matches("run").unwrap_or(&matches)),
         Command::Jobs => inspect::jobs()?.into_bytes(),
         Command::Inspect(flags) => inspect::inspect(&flags)?.into_bytes(),
+        Command::New(flags) => new::new(&flags)?.into_bytes(),
+        Command::Build(flags) => build::build(&flags)?.into_bytes(),
+        Command::Check(flags) => return check::check(&flags),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mrhost", &mut script);

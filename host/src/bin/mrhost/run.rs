@@ -48,8 +48,8 @@ fn execute(flags: &RunFlags, matches: &ArgMatches, monitor: &Arc<Monitor>, termi
         None if stdout.is_terminal() => Output::Terminal(&mut shared),
         None => Output::Stream(&mut plain),
     };
-    Run { jobs, inputs, reading: flags.reading(), settings: flags.settings(), form: flags.form() }
-        .write_to(output, monitor)
+    let (reading, settings, form) = (flags.input.reading(), flags.settings(), flags.form());
+    Run { jobs, inputs, reading, settings, form, stop_after: flags.debug.stop_after }.write_to(output, monitor)
 }
 
 pub fn run(flags: &RunFlags, matches: &ArgMatches) -> Result<()> {

@@ -1,0 +1,79 @@
+// The driver gives what the real host gives for the same jobs, and mistakes are named.
+
+import assert from "node:assert/strict";
+import test from "node:test";
+import { run } from "mrhost-sdk/testing";
+import { echo, failing, longest, places, sales, stems, totals } from "./modes.js";
+
+test("parameters and counters", () => {
+  const outcome = run(stems, ["a running cat", "the cats ran"], { stopwords: "the", shortest: 2, upper: true });
+  assert.deepEqual(outcome.rows.flat(), ["CAT", 2, "RAN", 1, "RUN", 1]);
+  assert.deepEqual(outcome.counters, { "left out": 2 });
+  // @ts-expect-error The declarations catch this too.
+  assert.throws(() => run(stems, [], { longest: 1 }), /no parameter longest/);
+});
+
+test("folds are exact", () => {
+  const rows = ["0.1", null, "0.2", "0.3"].map((price) => ({ region: price ? "n" : "s", price }));
+  assert.deepEqual(run(sales, rows).rows, [
+    ["n", 3, "0.1", "0.3", "0.6", 0.2, 0.1],
+    ["s", 0, null, null, null, null, null],
+  ]);
+});
+
+test("combiners and reducers", () => {
+  assert.deepEqual(run(totals, ["b 1", "a -5", "b 2"]).rows.flat(), ["a", -5, 1, "b", 3, 2]);
+  assert.deepEqual(run(longest, ["a ccc", "bb"]).rows, [["ccc"]]);
+  assert.deepEqual(run(longest, []).rows, []);
+});
+
+test("keys are in the order of their bytes", () => {
+  assert.deepEqual(run(failing, ["😀", "～", "\ufeffa", "a"]).rows.flat(), ["a", 1, "\ufeffa", 1, "～", 1, "😀", 1]);
+});
+
+test("secondary sort and map only", () => {
+  const bytes = new TextEncoder().encode("é");
+  assert.deepEqual(run(echo, ['["é", 1, 0.5, "1.50", null]', '["é", 2, 1.5, null, ""]']).rows, [
+    ["é", 2, 1.5, null, "", bytes],
+    ["é", 2, 0.5, "1.5", null, bytes],
+    ["end", `${2n ** 70n}`],
+  ]);
+  assert.deepEqual(run(places, [{ price: 1.5, region: "n" }]).rows, [["input", 0, 1.5, "n"]]);
+});
+
+test("exceptions reach the test", () => {
+  assert.throws(() => run(failing, ["fine", "bad"]), SyntaxError);
+  assert.throws(() => run(failing, ["late"]), /it went wrong/);
+});
+
+test("wrong pairs are refused", () => {
+  /** @type {[any, any, RegExp][]} */
+  const cases = [
+    ["integer", 1.5, /TypeError: a value must be integer, not 1.5/],
+    ["integer", 2 ** 53, /must be integer/],
+    ["integer", NaN, /BadRecord/],
+    ["bigint", 2n ** 63n, /must be bigint/],
+    ["text", undefined, /must be text, not undefined/],
+    ["text", "😀"[0], /half of a surrogate pair/],
+    ["decimal", "1,5", /BadRecord: "1,5" is not a number/],
+    ["decimal", "1e999", /outside the range/],
+    ["decimal", 10n ** 38n + 1n, /more than 38 significant digits/],
+    [["text", "text"], ["a"], /must be an array of 2/],
+    [undefined, 1, /must be null/],
+    ["string", "a", /cannot be "string"/],
+  ];
+  for (const [value, emitted, complaint] of cases) {
+    assert.throws(() => run({ key: "text", value, map: (line, emit) => emit(`${line}`, emitted) }, ["x"]), complaint);
+  }
+});
+
+test("habits from elsewhere are named", () => {
+  /** @type {[object, RegExp][]} */
+  const cases = [
+    [{ reducer() {} }, /are called `map`, `combine` and `reduce`/],
+    [{ async map() {} }, /cannot be async or generators/],
+    [{ *reduce() {} }, /cannot be async or generators/],
+    [{ fold: "average" }, /must be among/],
+  ];
+  for (const [habit, complaint] of cases) assert.throws(() => run({ ...failing, ...habit }, ["x"]), complaint);
+});

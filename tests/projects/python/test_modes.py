@@ -1,0 +1,95 @@
+"""The driver gives what the real host gives for the same jobs, and mistakes are named."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import pytest
+from modes import Echo, Failing, Longest, Places, Sales, Stems, Totals
+
+from mrhost import Job
+from mrhost.testing import run
+
+
+def test_parameters_and_counters() -> None:
+    outcome = run(Stems, ["a running cat", "the cats ran"], stopwords="the", shortest=2, upper=True)
+    assert outcome.rows == [("CAT", 2), ("RAN", 1), ("RUN", 1)]
+    assert outcome.counters == {"left out": 2}
+    with pytest.raises(TypeError, match="no parameter longest"):
+        run(Stems, [], longest=1)
+
+
+def test_folds_are_exact() -> None:
+    prices = [("n", "0.1"), ("s", None), ("n", "0.2"), ("n", "0.3")]
+    assert run(Sales, [{"region": region, "price": price} for region, price in prices]).rows == [
+        ("n", 3, Decimal("0.1"), Decimal("0.3"), Decimal("0.6"), 0.2, 0.1),
+        ("s", 0, None, None, None, None, None),
+    ]
+
+
+def test_combiners_and_reducers() -> None:
+    assert run(Totals, ["b 1", "a -5", "b 2"]).rows == [("a", -5, 1), ("b", 3, 2)]
+    assert run(Longest, ["a ccc", "bb"]).rows == [("ccc",)]
+    assert run(Longest, []).rows == []
+
+
+def test_secondary_sort_and_map_only() -> None:
+    assert run(Echo, ['["é", 1, 0.5, "1.50", null]', '["é", 2, 1.5, null, ""]']).rows == [
+        ("é", 2, 1.5, None, "", "é".encode()),
+        ("é", 2, 0.5, "1.5", None, "é".encode()),
+        ("end", 2**70),
+    ]
+    assert run(Places, [{"price": 1.5, "region": "n"}]).rows == [("input", 0, 1.5, "n")]
+
+
+def test_exceptions_reach_the_test() -> None:
+    with pytest.raises(ValueError, match="record 2 is a bad record"):
+        run(Failing, ["fine", "bad"])
+    with pytest.raises(RuntimeError, match="the key: 'late'"):
+        run(Failing, ["late"])
+
+
+@pytest.mark.parametrize(
+    ("value_type", "pair", "complaint"),
+    [
+        (int, "ab", "must be a tuple of 2, not 'ab'"),
+        (int, (1, 1), "a key must be str, not 1"),
+        (int, ("a", 1.5), "a value must be int, not 1.5"),
+        (int, ("a", None), "a value must be int, not None"),
+        (int, ("a", 2**63), "does not fit 64 bits"),
+        (None, ("a", 1), "a value must be None"),
+        (Decimal, ("a", 0.1), "must be Decimal, not 0.1"),
+        (Decimal, ("a", Decimal("NaN")), "outside the range"),
+        (Decimal, ("a", 10**38 + 1), "more than 38 significant digits"),
+        (tuple[int, int], ("a", (1, 2, 3)), "must be a tuple of 2"),
+        (list[int], ("a", []), "cannot be list"),
+    ],
+)
+def test_wrong_pairs_are_refused(value_type: object, pair: object, complaint: str) -> None:
+    class Wrong(Job[str, Any]):
+        def __init__(self) -> None:
+            self.value_type = value_type
+
+        def map(self, line: str) -> Iterator[Any]:
+            yield pair
+
+    with pytest.raises((TypeError, OverflowError), match=complaint):
+        run(Wrong, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("attributes", "complaint"),
+    [
+        ({"reducer": None}, "are called `map`, `combine` and `reduce`"),
+        ({"combine": lambda job, key, values: iter([(key, 1)])}, "must return one value"),
+        ({"reduce": lambda job, key, values: (key, 1)}, "must yield its rows"),
+        ({"fold": "average"}, "must be among"),
+    ],
+)
+def test_habits_from_elsewhere_are_named(attributes: dict[str, object], complaint: str) -> None:
+    class Base(Job[str, int]):
+        def map(self, line: str) -> list[tuple[str, int]]:
+            return [(line, 1)]
+
+    with pytest.raises(TypeError, match=complaint):
+        run(type("Habit", (Base,), attributes), ["x"])
