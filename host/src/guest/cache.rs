@@ -6,7 +6,7 @@
 
 use std::fs::{DirBuilder, File};
 use std::hash::{Hash, Hasher};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::time::SystemTime;
@@ -45,11 +45,14 @@ fn is_entry(name: &str) -> bool {
 }
 
 /// What ends an entry. It covers the name too, so an entry is good under no other.
-fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
-    let mut crc = crc32fast::Hasher::new();
+fn checksum(name: &str, code: impl Read) -> io::Result<[u8; 4]> {
+    let (mut crc, mut code) = (crc32fast::Hasher::new(), BufReader::with_capacity(128 << 10, code));
     crc.update(name.as_bytes());
-    crc.update(code);
-    crc.finalize().to_le_bytes()
+    while let len @ 1.. = code.fill_buf()?.len() {
+        crc.update(code.buffer());
+        code.consume(len);
+    }
+    Ok(crc.finalize().to_le_bytes())
 }
 
 fn is_private(file: &File) -> io::Result<bool> {
@@ -84,14 +87,14 @@ impl Cache {
         Ok(openat(&self.dir, name, flags, Mode::RUSR | Mode::WUSR)?.into())
     }
 
-    /// The code that was stored under `name`, if it is whole.
-    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
-        let (mut file, mut code) = (self.file(name, OFlags::RDONLY).ok()?, Vec::new());
+    /// The entry called `name`, if it is whole. Its code is followed by the checksum, and is never changed.
+    pub fn entry(&self, name: &str) -> Option<File> {
+        let (mut file, mut stored) = (self.file(name, OFlags::RDONLY).ok()?, [0; 4]);
         is_private(&file).ok()?.then_some(())?;
-        file.read_to_end(&mut code).ok()?;
-        let stored = code.split_off(code.len().checked_sub(4)?);
+        let found = checksum(name, (&file).take(file.metadata().ok()?.len().checked_sub(4)?)).ok()?;
+        file.read_exact(&mut stored).and_then(|()| file.rewind()).ok()?;
         _ = file.set_modified(SystemTime::now());
-        (stored == checksum(name, &code)).then_some(code)
+        (stored == found).then_some(file)
     }
 
     /// Stores code, unless another process is doing so.
@@ -99,10 +102,14 @@ impl Cache {
         let unfinished = format!("{name}{UNFINISHED}");
         let file = self.file(&unfinished, OFlags::WRONLY | OFlags::CREATE)?;
         file.try_lock()?;
+        // The last holder of the lock may have made this file the entry, which others may have mapped.
+        if self.file(&unfinished, OFlags::RDONLY)?.metadata()?.ino() != file.metadata()?.ino() {
+            return Ok(());
+        }
         let store = || {
             file.set_len(0)?;
             write_guarded(&file, code, keep_free)?;
-            write_guarded(&file, &checksum(name, code), keep_free)?;
+            write_guarded(&file, &checksum(name, code)?, keep_free)?;
             io::Result::Ok(renameat(&self.dir, &unfinished, &self.dir, name)?)
         };
         store().inspect_err(|_| _ = unlinkat(&self.dir, &unfinished, AtFlags::empty()))?;

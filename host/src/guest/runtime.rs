@@ -1,5 +1,7 @@
 //! The engine, and the loading of plugins into it.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once};
@@ -115,7 +117,14 @@ impl Runtime {
         // caller vouches for, or from a cache entry that only this user could write and whose
         // checksum holds. wasmtime checks that it was made for an engine like this one.
         let load = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
-        if let Some(Ok(component)) = cache.as_ref().and_then(|(cache, name)| cache.read(name)).map(|code| load(&code)) {
+        // Mapping spares three copies of an interpreter's 35 MB. It fails where the disk is mounted noexec.
+        let load_entry = |entry: File| {
+            let path = format!("/dev/fd/{}", entry.as_raw_fd());
+            #[allow(unsafe_code)]
+            // SAFETY: as above. The path names the handle that was checked, and an entry is only ever replaced.
+            unsafe { Component::deserialize_file(engine, &path) }.or_else(|_| load(&std::fs::read(&path)?))
+        };
+        if let Some(Ok(component)) = cache.as_ref().and_then(|(cache, name)| cache.entry(name)).map(load_entry) {
             return Ok(component);
         }
         let code = self.options.compiler.compile(engine, wasm, monitor)?;
