@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::report::{Report, StageReport, Use};
-use crate::{Error, ErrorKind, Limit, Limits, Result, Size};
+use crate::{Error, ErrorKind, Limit, Limits, Profile, Result, Size};
 
 /// Something for the user to read while a job runs. Its text is safe to print.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +66,7 @@ pub struct Monitor {
     phase: Mutex<Progress>,
     done: AtomicU64,
     report: Mutex<Report>,
+    pub(crate) profile: OnceLock<Profile>,
 }
 
 impl Monitor {
@@ -80,7 +81,13 @@ impl Monitor {
             phase: Mutex::default(),
             done: AtomicU64::new(0),
             report: Mutex::default(),
+            profile: OnceLock::new(),
         }
+    }
+
+    /// The samples of the plugins' stacks. They are taken from the first call to this on.
+    pub fn profile(&self) -> &Profile {
+        self.profile.get_or_init(Profile::default)
     }
 
     /// Makes the run fail soon with [`ErrorKind::Cancelled`].

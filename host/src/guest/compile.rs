@@ -43,6 +43,7 @@ pub fn engine(metered: bool, stack_bytes: u64) -> Result<Engine> {
         .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+        .wasm_backtrace_max_frames(std::num::NonZero::new(128))
         .max_wasm_stack(stack_bytes as usize)
         .async_stack_size(stack_bytes as usize);
     Engine::new(&config).map_err(|error| Error::usage(format!("cannot set up WebAssembly: {error:#}")))

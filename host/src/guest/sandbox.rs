@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wasmtime::component::ResourceTableError;
-use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime::{FrameInfo, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 use super::imports::Environment;
@@ -38,6 +38,13 @@ pub struct Sandbox {
     modules: usize,
 }
 
+fn function_name(frame: &FrameInfo) -> String {
+    match frame.func_name() {
+        Some(name) => printable(format!("{:#}", rustc_demangle::demangle(name)), 160),
+        None => format!("function {}", frame.func_index()),
+    }
+}
+
 impl Sandbox {
     pub fn store(code: &Code, environment: Environment, log: Log) -> Store<Self> {
         let limits = &environment.monitor.limits;
@@ -55,13 +62,22 @@ impl Sandbox {
         store.limiter(|sandbox| sandbox);
         store.set_max_component_handles(handles);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
+        let name = Arc::clone(&code.name);
+        store.epoch_deadline_callback(move |store| {
+            if let Some(profile) = store.data().environment.monitor.profile.get() {
+                profile.add(&name, WasmBacktrace::capture(&store).frames().iter().rev().map(function_name));
+            }
             store.data().check_time()?;
             Ok(UpdateDeadline::Continue(1))
         });
         // Code without loops has no epoch checks, however many costly host calls it makes.
-        store.call_hook(|store, hook| match hook {
+        store.call_hook(|mut store, hook| match hook {
             wasmtime::CallHook::CallingHost => Ok(store.data().check_time()?),
+            // A tick that came while the host worked would be sampled as the guest's.
+            _ if hook.exiting_host() && store.data().environment.monitor.profile.get().is_some() => {
+                store.set_epoch_deadline(1);
+                Ok(())
+            }
             _ => Ok(()),
         });
         store
@@ -171,10 +187,7 @@ impl Sandbox {
             },
         };
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        let names = frames
-            .iter()
-            .filter_map(|frame| frame.func_name())
-            .map(|name| printable(format!("{:#}", rustc_demangle::demangle(name)), 160));
+        let names = frames.iter().filter(|frame| frame.func_name().is_some()).map(function_name);
         let own = names
             .filter(|name| !["core::", "std::", "__rustc", "abort"].iter().any(|runtime| name.starts_with(runtime)));
         own.take(4).fold(Error::new(ErrorKind::Trap, failure), |error, name| error.with_detail(format!("in {name}")))

@@ -22,3 +22,17 @@ fn stopping_after_a_phase_prints_its_pairs() {
     assert_eq!(uncombined.rows(), "a\t1\nb\t1\nb\t1\n");
     assert_eq!(dir.run("wordcount in --then count --stop-after map --format jsonl").rows().lines().last(), Some("[2]"));
 }
+
+#[test]
+fn a_profile_names_the_function_that_takes_the_time() {
+    let dir = Dir::with([("in", "spin\n")]);
+    let job = format!("{} in", built("rust").wasm);
+    dir.run(&format!("{job} --profile in")).ends(2, ["--profile takes a new file"]);
+    assert_eq!(dir.read("in"), "spin\n");
+    dir.write("stacks", "mrhost;an earlier profile 1\n");
+    assert_eq!(dir.run(&format!("{job} --profile stacks")).rows(), "");
+    let profile = dir.read("stacks");
+    let stacks = profile.lines().map(|line| line.rsplit_once(' ').unwrap());
+    let (hottest, _) = stacks.max_by_key(|(_, count)| count.parse::<u64>().unwrap()).unwrap();
+    assert!(hottest.starts_with("mrhost;") && hottest.ends_with(";modes::spin"), "{profile}");
+}

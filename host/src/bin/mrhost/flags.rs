@@ -61,6 +61,9 @@ pub struct DebugFlags {
     /// Print the last job's pairs after this phase, in place of its rows
     #[arg(long, value_enum, value_name = "PHASE", ignore_case = true)]
     pub stop_after: Option<Phase>,
+    /// Write samples of the plugins' call stacks, for a flame graph
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod inspect;
 mod kit;
 mod new;
 mod plugins;
+mod profile;
 mod run;
 mod summary;
 mod terminal;

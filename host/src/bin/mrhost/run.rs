@@ -11,6 +11,7 @@ use mrhost::{Error, Job, Monitor, Output, Result, Run};
 
 use crate::flags::RunFlags;
 use crate::plugins::{Loader, add_argument};
+use crate::profile;
 use crate::summary::{ReportFile, summarize};
 use crate::terminal::{self, Terminal};
 use crate::watch::Watch;
@@ -56,8 +57,12 @@ pub fn run(flags: &RunFlags, matches: &ArgMatches) -> Result<()> {
     let terminal = Terminal::new(!flags.quiet);
     let monitor = Arc::new(Monitor::new(flags.limits.resolve(), terminal.listener()));
     let report = flags.report.as_deref().map(ReportFile::new).transpose()?;
+    let profile = flags.debug.profile.as_deref().map(|path| profile::check(path).map(|()| (path, monitor.profile())));
+    let profile = profile.transpose()?;
     let watch = Watch::start(&monitor, &terminal, report)?;
     let outcome = execute(flags, matches, &monitor, &terminal);
+    // A job that hits its timeout or is interrupted is the one most worth a profile.
+    let outcome = outcome.and(profile.map_or(Ok(()), |(path, samples)| profile::write(path, samples)));
     terminal.stop_progress();
     if outcome.is_ok() {
         summarize(&monitor.report(), flags.quiet);

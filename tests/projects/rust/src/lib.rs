@@ -5,6 +5,11 @@ use regex::Regex;
 
 struct Levels(Regex);
 
+#[inline(never)]
+fn spin() {
+    (0..500_000_000_u64).for_each(|turn| _ = std::hint::black_box(turn));
+}
+
 impl Job for Levels {
     type Key = str;
     type Value = i64;
@@ -18,6 +23,10 @@ impl Job for Levels {
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
         println!("mapping {}", line.as_str());
         assert!(line.as_str() != "panic", "it went wrong");
+        if line.as_str() == "spin" {
+            spin();
+            return Ok(());
+        }
         mrhost_sdk::count("lines", 1);
         out.emit(&self.0.captures(line.as_str()).ok_or("it has no level")?[1], 1)
     }
