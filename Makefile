@@ -4,7 +4,7 @@ JOBS := $(notdir $(wildcard guests/jobs/*))
 VENV := target/venv
 NODE_MODULES := node_modules/.package-lock.json guests/js/builder/node_modules/.package-lock.json
 
-.PHONY: build demo test lint bench dist wasm-target
+.PHONY: build demo test lint fuzz bench dist wasm-target
 
 # The binary, with the bundled jobs inside it and at guests/NAME.wasm.
 build: wasm-target
@@ -22,7 +22,7 @@ test: build $(VENV)/test
 lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	cargo fmt --all --check
 	cd guests && cargo fmt --all --check
-	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --workspace --all-targets -- -D warnings
 	cd guests && cargo clippy --release --locked --target wasm32-wasip2 -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
@@ -36,6 +36,10 @@ lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 # The release archive and the packages, in target/dist.
 dist: build $(VENV)/dist
 	scripts/dist
+
+# FUZZ names targets, and FUZZ_SECONDS says how long each runs, as in FUZZ=numbers FUZZ_SECONDS=60.
+fuzz: wasm-target
+	fuzz/run $(FUZZ)
 
 # BENCH passes flags on, as in BENCH='--group core'.
 bench: build $(VENV)/bench

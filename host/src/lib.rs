@@ -12,6 +12,9 @@ pub mod check;
 mod description;
 mod disk;
 mod error;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod guest;
 mod input;
 mod location;

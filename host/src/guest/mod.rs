@@ -19,4 +19,6 @@ pub use imports::{Environment, InputFile, Port};
 pub use instance::{Configured, Instance};
 pub use plugin::{Phases, Plugin};
 pub use runtime::{Runtime, RuntimeOptions};
+#[cfg(feature = "fuzzing")]
+pub use validate::column;
 pub use validate::{expect_fields, is_text};

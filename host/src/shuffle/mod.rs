@@ -14,6 +14,8 @@ mod collector;
 mod combine;
 mod cutter;
 mod fold;
+#[cfg(feature = "fuzzing")]
+mod fuzzing;
 mod groups;
 mod key;
 mod merge;
