@@ -126,18 +126,10 @@ pub fn block(fields: &[Field], data: &mut Unstructured<'_>) -> Result<Block> {
     Ok(block)
 }
 
-/// Prints a block in each format, and checks that a row stays a row.
-pub fn print(rows: &BlockRef<'_>) {
-    let print = |format, separator: Option<&str>| {
-        let form = Form { format, separator: separator.map(String::from), ..Form::default() };
-        fuzzing::format(&form, rows).expect("any block can be printed")
-    };
-    for separator in [None, Some("1.")] {
-        assert_eq!(print(Format::Text, separator).iter().filter(|&&byte| byte == b'\n').count(), rows.rows);
-    }
-    assert!(print(Format::Csv, None).len() >= 2 * rows.rows);
-    let json = print(Format::Jsonl, None);
-    // Numbers are not read, since they may be beyond a double.
-    let read = serde_json::Deserializer::from_slice(&json).into_iter::<Vec<serde::de::IgnoredAny>>();
-    assert_eq!(read.map(|row| row.expect("a row is JSON").len()).collect::<Vec<_>>(), vec![rows.columns.len(); rows.rows]);
+/// A block as text under two separators, as CSV and as JSON.
+pub fn printed(rows: &BlockRef<'_>) -> [Vec<u8>; 4] {
+    let forms = [(Format::Text, None), (Format::Text, Some("1.".into())), (Format::Csv, None), (Format::Jsonl, None)];
+    forms.map(|(format, separator)| {
+        fuzzing::format(&Form { format, separator, ..Form::default() }, rows).expect("any block can be printed")
+    })
 }

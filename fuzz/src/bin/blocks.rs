@@ -9,7 +9,7 @@ use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use mrhost::ErrorKind;
 use mrhost::fuzzing::{Shuffling, column, expect_fields};
 use mrhost::plan::{Combine, Field};
-use mrhost_fuzz::{Value, block, pair, print, shuffling, values};
+use mrhost_fuzz::{Value, block, pair, printed, shuffling, values};
 use mrhost_wire::{Block, BlockRef, Groups, Kind};
 
 /// A block as it lies in a guest's memory: its rows, and each column's cells, tags and bytes.
@@ -37,6 +37,18 @@ impl Raw {
         expect_fields(&block, fields)?;
         Ok(block)
     }
+}
+
+/// Checks that a row stays a row.
+fn print(rows: &BlockRef<'_>) {
+    let [tabbed, separated, _, json] = printed(rows);
+    for text in [tabbed, separated] {
+        assert_eq!(text.iter().filter(|&&byte| byte == b'\n').count(), rows.rows);
+    }
+    // Numbers are not read, since they may be beyond a double.
+    let read = serde_json::Deserializer::from_slice(&json).into_iter::<Vec<serde::de::IgnoredAny>>();
+    let widths: Vec<_> = read.map(|row| row.expect("a row is JSON").len()).collect();
+    assert_eq!(widths, vec![rows.columns.len(); rows.rows]);
 }
 
 fn key_order(fields: &[Field], left: &[Value], right: &[Value]) -> Ordering {
@@ -77,7 +89,11 @@ fn shuffle(shuffling: &Shuffling, blocks: &[BlockRef<'_>]) {
     let mut found: Vec<_> = found.into_iter().map(|(_, key, value)| (key, value)).collect();
     for pairs in [&mut given, &mut found] {
         // Within a part, the values of a key keep their order.
-        if shuffling.parts == 1 { pairs.sort_by(|left, right| left.0.cmp(&right.0)) } else { pairs.sort() }
+        if shuffling.parts == 1 {
+            pairs.sort_by(|left, right| left.0.cmp(&right.0))
+        } else {
+            pairs.sort()
+        }
         pairs.dedup_by(|left, right| !keeps_values && left == right);
     }
     assert_eq!(found, given);

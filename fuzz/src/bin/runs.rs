@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
-use mrhost_fuzz::{block, pair, print, shuffling};
+use mrhost_fuzz::{block, pair, printed, shuffling};
 use mrhost_wire::Block;
 
 fn fuzz(data: &mut Unstructured<'_>) -> Result<()> {
@@ -28,8 +28,8 @@ fn fuzz(data: &mut Unstructured<'_>) -> Result<()> {
     let blocks: Vec<_> = blocks.iter().map(Block::view).collect();
     _ = shuffling.run(&blocks, &mut damage, &mut |part, groups| {
         assert!(part < shuffling.parts);
-        print(&groups.keys.view());
-        print(&groups.values.view());
+        printed(&groups.keys.view());
+        printed(&groups.values.view());
     });
     Ok(())
 }

@@ -135,14 +135,15 @@ fn csv(names: &[&str], others: bool) -> InputFormat {
 fn fuzz(mut data: Unstructured<'_>) -> Result<()> {
     let (mode, separator, is_stream) = (data.int_in_range(0..=5)?, *data.choose(b",;\t")?, data.arbitrary()?);
     let (max_record, split_size) = (*data.choose(&[1 << 26, 5, 16, 70])?, data.int_in_range(1..=256)?);
-    // A few inputs are repeated until they fill more than a block.
-    let is_long = data.arbitrary::<u8>()? == 0xA5 && data.len() % 16 == 7;
-    let body = data.take_rest();
+    // A few inputs follow a line so long that a block ends among their own.
+    let (is_long, body) = (data.arbitrary::<u8>()? == 0xA5 && data.len() % 16 == 7, data.take_rest());
+    let long_line = if is_long { " ".repeat((64 << 10) - split_size as usize) + "\n" } else { String::new() };
     let (body, split_size) =
-        if is_long { (body.repeat(70_000 / body.len()), 999 * split_size) } else { (body.to_vec(), split_size) };
+        ([long_line.as_bytes(), body].concat(), if is_long { 999 * split_size } else { split_size });
     let reading = Reading { max_record, ..Reading::default() };
-    let input =
-        |text: &[u8]| if is_stream { Input::stream("in", Cursor::new(text.to_vec())) } else { Input::bytes("in", text) };
+    let input = |text: &[u8]| {
+        if is_stream { Input::stream("in", Cursor::new(text.to_vec())) } else { Input::bytes("in", text) }
+    };
     let format = match mode {
         0 => InputFormat::Lines,
         1 => InputFormat::ByteLines,

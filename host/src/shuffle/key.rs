@@ -13,7 +13,7 @@
 //!
 //! A descending field has every byte flipped.
 
-use mrhost_wire::{Block, Bytes, Column, ColumnRef, Decimal, Kind, NULL};
+use mrhost_wire::{Block, Bytes, Column, ColumnRef, Decimal, Kind, MAX_EXPONENT, NULL, power_of_ten};
 
 use super::{Combining, Schema};
 use crate::plan::{Field, Partitioning};
@@ -186,8 +186,16 @@ fn decode_decimal(bytes: &[u8], flipped: u8) -> Option<Decimal> {
     let negative = sign ^ flipped == 0;
     let flipped = if negative { !flipped } else { flipped };
     let mut pairs = pairs.iter().map(|pair| (pair ^ flipped).wrapping_sub(1));
-    let exponent = i32::from(u16::from_be_bytes([high ^ flipped, low ^ flipped])) - 0x8000 - 2 * pairs.len() as i32;
-    let magnitude = pairs.try_fold(0_i128, |sum, pair| sum.checked_mul(100)?.checked_add(pair.into()))?;
+    let mut exponent = i32::from(u16::from_be_bytes([high ^ flipped, low ^ flipped])) - 0x8000 - 2 * pairs.len() as i32;
+    let mut magnitude = pairs.try_fold(0_i128, |sum, pair| sum.checked_mul(100)?.checked_add(pair.into()))?;
+    // A cell reaches further than text may, so what came from one must fit one again.
+    if !(-300..260).contains(&exponent) {
+        if magnitude % 10 == 0 {
+            (magnitude, exponent) = (magnitude / 10, exponent + 1);
+        }
+        let excess = (exponent - i32::from(MAX_EXPONENT)).max(0);
+        (magnitude, exponent) = (magnitude.checked_mul(power_of_ten(excess)?)?, exponent - excess);
+    }
     Some(Decimal::new(if negative { -magnitude } else { magnitude }, exponent))
 }
 

@@ -1,5 +1,6 @@
 //! The shuffle against a plain sort and group, on seeded random pairs.
 
+mod edges;
 mod exact;
 mod hadoop;
 mod harness;

@@ -57,10 +57,8 @@ fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Optio
     } else if tokens::fields(text, start, ends).all(tokens::is_empty) {
         Some(Counter::BlankRows)
     } else {
-        row.strip_prefix(BYTE_ORDER_MARK)
-            .unwrap_or(row)
-            .eq_ignore_ascii_case(&layout.header)
-            .then_some(Counter::RepeatedHeaders)
+        let row = row.strip_prefix(BYTE_ORDER_MARK).unwrap_or(row);
+        (!row.is_empty() && row.eq_ignore_ascii_case(&layout.header)).then_some(Counter::RepeatedHeaders)
     }
 }
 

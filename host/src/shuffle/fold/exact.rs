@@ -142,7 +142,9 @@ impl Accumulator {
     #[inline]
     pub fn merge_encoded(&mut self, keeps: Keeps, bytes: &mut Bytes<'_>, bigs: &mut Vec<Big>) -> Option<()> {
         let ((count, long), (number, exponent)) = (decode_tagged(bytes)?, decode_tagged(bytes)?);
-        let (count, exponent) = (count as u64, i32::from(exponent));
+        // No job has so many values that their count could overflow.
+        count.checked_add_unsigned(self.count)?;
+        let (count, exponent) = (u64::try_from(count).ok()?, i32::from(exponent));
         if long != 0 {
             let coefficient = BigInt::from_signed_bytes_le(&take(bytes, number as usize)?);
             match i128::try_from(&coefficient) {
