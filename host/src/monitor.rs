@@ -1,7 +1,7 @@
 //! Watching and stopping a run from outside.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -63,6 +63,7 @@ pub struct Monitor {
     pub(crate) usage: Usage,
     listener: Box<dyn Fn(Message<'_>) + Send + Sync>,
     halted: OnceLock<Error>,
+    cancelled: Arc<AtomicBool>,
     phase: Mutex<Progress>,
     done: AtomicU64,
     report: Mutex<Report>,
@@ -78,6 +79,7 @@ impl Monitor {
             usage: Usage::default(),
             listener: Box::new(listener),
             halted: OnceLock::new(),
+            cancelled: Arc::default(),
             phase: Mutex::default(),
             done: AtomicU64::new(0),
             report: Mutex::default(),
@@ -92,7 +94,12 @@ impl Monitor {
 
     /// Makes the run fail soon with [`ErrorKind::Cancelled`].
     pub fn cancel(&self) {
-        self.halt(Error::new(ErrorKind::Cancelled, "cancelled"));
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// The flag that [`cancel`](Self::cancel) sets, for a signal handler to set.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.cancelled)
     }
 
     /// Makes every thread of the run stop. The first error is the run's, and is returned.
@@ -104,6 +111,7 @@ impl Monitor {
     pub fn check(&self) -> Result<()> {
         match (self.halted.get(), self.limits.timeout) {
             (Some(error), _) => Err(error.clone()),
+            _ if self.cancelled.load(Relaxed) => Err(self.halt(Error::new(ErrorKind::Cancelled, "cancelled"))),
             (_, Some(timeout)) if self.started.elapsed() > timeout => {
                 Err(self.halt(Limit::Time.hit(humantime::format_duration(timeout))))
             }

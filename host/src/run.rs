@@ -92,9 +92,10 @@ impl Run {
             temp: Arc::new(TempSpace { dir, keep_free: monitor.limits.keep_free }),
             monitor,
         };
-        threads::pool(budget.threads, &monitor.limits)?
-            .install(|| chain.run(output))
-            .map_err(|error| monitor.halt(error))
+        let written = threads::pool(budget.threads, &monitor.limits)?.install(|| chain.run(output));
+        // Ctrl-C also ends the command that pipes the input in. The main thread handles signals, so
+        // only there is it sure to have been noticed before such an input is taken for whole.
+        written.and_then(|mut sink| monitor.check().and_then(|()| sink.commit())).map_err(|error| monitor.halt(error))
     }
 }
 
@@ -129,7 +130,8 @@ impl Chain<'_> {
         Ok(stage)
     }
 
-    fn run(&self, output: Output<'_>) -> Result<()> {
+    /// Writes all of the output, which is then yet to be committed.
+    fn run<'o>(&self, output: Output<'o>) -> Result<Box<dyn Sink + 'o>> {
         let Run { jobs, inputs, form, .. } = self.run;
         let stages =
             (0..jobs.len()).map(|number| self.stage(number, Vec::new(), Arc::default())).collect::<Result<Vec<_>>>()?;
@@ -158,8 +160,7 @@ impl Chain<'_> {
             self.run_stage(number, stage, inputs, Destination { sink: &mut file, formatter, compression: None })?;
             own_input = Some([Input::intermediate(self.intermediate_name(number), file.contents())]);
         }
-        self.monitor.check()?;
-        sink.commit()
+        Ok(sink)
     }
 
     fn run_stage(&self, number: usize, stage: &Stage, inputs: &[Input], destination: Destination<'_>) -> Result<()> {

@@ -7,11 +7,11 @@ use std::num::NonZero;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Advice, CWD, RenameFlags};
+use rustix::fs::{Access, Advice, CWD, RenameFlags};
 use rustix::io::Errno;
 
 use super::Sink;
-use super::staging::{Staging, is_job_output, remove_output};
+use super::staging::{Staging, is_job_output};
 use crate::disk::write_guarded;
 use crate::input::Input;
 use crate::location::local_path;
@@ -40,10 +40,14 @@ impl Target {
         } else if !self.overwrite {
             return Err("it exists; --overwrite replaces an earlier job's output".into());
         }
+        // A directory that is write-protected could be moved aside, but never removed.
+        rustix::fs::access(&self.path, Access::WRITE_OK).map_err(|error| error.to_string())?;
         for entry in fs::read_dir(&self.path).map_err(|error| error.to_string())? {
-            let (name, metadata) = entry
-                .and_then(|entry| Ok((entry.file_name(), entry.metadata()?)))
-                .map_err(|error| error.to_string())?;
+            let (name, metadata) = match entry.and_then(|entry| Ok((entry.file_name(), entry.metadata()?))) {
+                // Another run has just replaced it.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                entry => entry.map_err(|error| error.to_string())?,
+            };
             let shown = printable(name.as_encoded_bytes(), 200);
             if !metadata.is_file() || !is_job_output(&name) {
                 return Err(format!("--overwrite replaces only a job's output, and it holds {shown}"));
@@ -135,29 +139,34 @@ impl Directory {
         let Self { target, staging, .. } = self;
         staging.directory.sync_all()?;
         // Much may have happened since the job began.
-        match target.check().map_err(io::Error::other)? {
-            None => fs::rename(&staging.path, &target.path)?,
+        let put_in_place = || match target.check().map_err(io::Error::other)? {
+            None => fs::rename(&staging.path, &target.path),
             Some(old) => {
                 _ = std::os::unix::fs::fchown(&staging.directory, None, Some(old.gid()));
                 staging.directory.set_permissions(old.permissions())?;
-                replace(&staging.path, &target.path)?;
+                replace(&staging.path, &target.path)
             }
-        }
+        };
+        // Another run may get there between the check and the rename.
+        put_in_place().or_else(|error| match error.kind() {
+            io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::AlreadyExists => put_in_place(),
+            _ => Err(error),
+        })?;
         // The output is in place, so failing now would say the opposite of what happened.
         _ = File::open(target.parent()).and_then(|parent| parent.sync_all());
         Ok(())
     }
 }
 
-/// Puts `new` in the place of `old`, in one step where the file system can. Where it cannot, the
-/// old output waits under a name that no run sweeps away.
+/// Exchanges `new` and `old`, in one step where the file system can. Where it cannot, the old
+/// output waits under a name that no run sweeps away, until the new one is in place.
 fn replace(new: &Path, old: &Path) -> io::Result<()> {
     match rustix::fs::renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
             let aside = old.with_added_extension(format!("replaced-{}", std::process::id()));
             fs::rename(old, &aside)?;
             fs::rename(new, old).inspect_err(|_| _ = fs::rename(&aside, old))?;
-            _ = remove_output(&aside);
+            _ = fs::rename(&aside, new);
             Ok(())
         }
         exchanged => Ok(exchanged?),

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
@@ -26,7 +26,7 @@ fn open_directory(path: &Path) -> io::Result<File> {
 }
 
 /// Removes a directory of a job's output. Anything else in it stays, and so does the directory then.
-pub fn remove_output(path: &Path) -> io::Result<()> {
+fn remove_output(path: &Path) -> io::Result<()> {
     let directory = open_directory(path)?;
     // Names are removed through the open directory, which nobody can swap for a link meanwhile.
     for entry in Dir::read_from(&directory)?.collect::<Result<Vec<_>, _>>()? {
@@ -43,10 +43,13 @@ fn sweep(parent: &Path) -> io::Result<()> {
         .flatten()
         .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()))
     {
+        // Another machine's lock may not show. The new name keeps that run from publishing half of its parts.
+        let swept = entry.path().with_extension("swept");
         if let Ok(directory) = open_directory(&entry.path())
             && directory.try_lock().is_ok()
+            && fs::rename(entry.path(), &swept).is_ok()
         {
-            _ = remove_output(&entry.path());
+            _ = remove_output(&swept);
         }
     }
     Ok(())
@@ -71,7 +74,8 @@ impl Drop for MadeParents {
 
 impl Staging {
     pub fn new(parent: &Path, mode: u32) -> io::Result<Self> {
-        let parents = MadeParents(parent.ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect());
+        let missing = parent.ancestors().take_while(|path| matches!(path.try_exists(), Ok(false)));
+        let parents = MadeParents(missing.map(PathBuf::from).collect());
         fs::create_dir_all(parent)?;
         _ = sweep(parent);
         loop {
@@ -82,13 +86,13 @@ impl Staging {
                 .keep();
             // Another run's sweep may take it before it is locked. Where there are no locks, none sweeps.
             let locked = open_directory(&path).inspect(|directory| _ = directory.lock());
-            match locked.and_then(|directory| Ok((directory.metadata()?.nlink(), directory))) {
-                Ok((1.., directory)) => return Ok(Self { path, directory, _parents: parents }),
+            match locked.and_then(|directory| path.symlink_metadata().map(|_| directory)) {
+                Ok(directory) => return Ok(Self { path, directory, _parents: parents }),
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
                     _ = fs::remove_dir(&path);
                     return Err(error);
                 }
-                _ => {}
+                Err(_) => {}
             }
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use mrhost::{Error, ErrorKind, Monitor, Result};
+use mrhost::{Error, ErrorKind, Limit, Monitor, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::summary::ReportFile;
@@ -15,6 +15,8 @@ const TICK: Duration = Duration::from_millis(50);
 const QUIET_START: Duration = Duration::from_millis(250);
 /// How long a stopped run gets to clean up. One that takes longer waits on a pipe or a dead disk.
 const GRACE: Duration = Duration::from_secs(3);
+/// How long it then gets for its report and its message.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Watch {
@@ -43,6 +45,7 @@ impl Watch {
         let watch = Self { monitor: Arc::clone(monitor), signal: Arc::default(), report, ended: Arc::default() };
         for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(signal)) {
             signal_hook::flag::register_usize(signal, Arc::clone(&watch.signal), signal as usize).map_err(failed)?;
+            signal_hook::flag::register(signal, monitor.cancel_flag()).map_err(failed)?;
         }
         // A write past `ulimit -f` then fails like any other.
         signal_hook::flag::register(SIGXFSZ, Arc::default()).map_err(failed)?;
@@ -55,9 +58,6 @@ impl Watch {
         let started = Instant::now();
         let error = loop {
             std::thread::sleep(TICK);
-            if self.signal.load(SeqCst) != 0 {
-                self.monitor.cancel();
-            }
             match self.monitor.check() {
                 Err(error) => break error,
                 Ok(()) if started.elapsed() > QUIET_START => terminal.show_progress(self.monitor.progress()),
@@ -65,9 +65,26 @@ impl Watch {
             }
         };
         std::thread::sleep(GRACE);
-        terminal.stop_progress();
-        let status = self.finish(Err(error)).map_or_else(|error| terminal::report_error(&error), |()| 0);
-        std::process::exit(status.into());
+        let (watch, terminal, outcome) = (self.clone(), terminal.clone(), Err(error.clone()));
+        // Standard error may be the very pipe that has stalled, so this thread stays free.
+        _ = std::thread::Builder::new().spawn(move || {
+            terminal.stop_progress();
+            let status = watch.finish(outcome).map_or_else(|error| terminal::report_error(&error), |()| 0);
+            std::process::exit(status.into());
+        });
+        loop {
+            std::thread::sleep(LAST_WORDS);
+            self.die_of_signal();
+            if error.kind() == ErrorKind::Limit(Limit::Time) {
+                std::process::exit(error.exit_status().into());
+            }
+        }
+    }
+
+    fn die_of_signal(&self) {
+        if let signal @ 1.. = self.signal.load(SeqCst) {
+            _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+        }
     }
 
     /// Writes the report. An interrupted run then dies of its signal, so that a script stops too.
@@ -79,9 +96,9 @@ impl Watch {
             }
         }
         let written = self.report.as_ref().map_or(Ok(()), |file| file.write(&self.monitor.report(), &outcome));
-        if let (Err(_), signal @ 1..) = (&outcome, self.signal.load(SeqCst)) {
+        if outcome.is_err() && self.signal.load(SeqCst) != 0 {
             terminal::say("interrupted");
-            _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+            self.die_of_signal();
         }
         outcome.and(written)
     }
