@@ -86,3 +86,13 @@ fn a_lone_byte_order_mark_is_no_repeat_of_a_header_that_is_not_there() {
         dir.run(&format!("stats in -p 'value=#1' --split-size {split_size}")).ends(1, ["in:3", "is not a number"]);
     }
 }
+
+#[test]
+fn a_header_or_a_line_above_it_that_is_too_long_is_refused_even_if_it_ends_in_spaces() {
+    let (dir, spaces) = (Dir::with([]), " ".repeat(50_000));
+    let quoted = format!("a,\"b\n{}\",{spaces}", "c".repeat(100));
+    for start in [format!("{spaces}\na"), format!("a{spaces}"), quoted] {
+        dir.write("in", start + "\n1\n2\n");
+        dir.run("stats in -p value=a --max-record 1K").ends(3, ["line 1", "--max-record"]);
+    }
+}

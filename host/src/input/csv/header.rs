@@ -137,6 +137,15 @@ fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error
     })
 }
 
+/// Refuses the next `len` bytes if they are too long for a record, since the reader then cuts off the input.
+fn check_length(reader: &Reader, len: usize, line: u64) -> Result<()> {
+    let end = if reader.bytes()[..len].ends_with(b"\r\n") { 2 } else { 1 };
+    if len - end > reader.max_line {
+        return Err(Limit::Record.hit(Size(reader.max_line as u64)).at(format_args!("line {line}")));
+    }
+    Ok(())
+}
+
 /// Consumes all that comes before the first row of data.
 pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading, exact: bool) -> Result<Header> {
     let by_position = columns.by_position();
@@ -150,9 +159,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
     let header_line = reading.header_line.filter(|_| !exact);
     let max_broken = if exact || by_position { reader.max_line } else { MAX_BROKEN_BYTES };
     while let len @ 1.. = reader.lines(1).map_err(unreadable)? {
-        if len > reader.max_line && reader.bytes()[..len].trim_ascii_end().len() > reader.max_line {
-            return Err(Limit::Record.hit(Size(reader.max_line as u64)).at(format_args!("line {}", header.lines + 1)));
-        }
+        check_length(reader, len, header.lines + 1)?;
         let rows = separators.iter().filter_map(|&separator| peek_row(reader, separator, max_broken).transpose());
         let mut rows = rows.collect::<Result<Vec<_>>>()?;
         let blank = !exact && rows.iter().any(Row::is_blank);
@@ -166,6 +173,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                 .rev()
                 .max_by_key(|row| if by_position { row.fields.len().min(2) } else { row.fields.len() });
             if let Some(row) = best {
+                check_length(reader, row.len, header.lines + 1)?;
                 let text = &reader.bytes()[..row.len];
                 let shown = |error: Error| {
                     error.with_detail(format!(
