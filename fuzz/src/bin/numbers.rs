@@ -63,7 +63,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (mut start, mut numbers) = (0, Vec::new());
     for field in data.split(|&byte| byte == b'|').take(4) {
         let text = Bytes::within(data, start..start + field.len());
-        numbers.extend([b'.', b','].into_iter().filter_map(|point| check(text, point)).last());
+        numbers.extend(check(text, b'.').or(check(text, b',')));
         start += field.len() + 1;
     }
     for &[left, right] in numbers.array_windows() {
