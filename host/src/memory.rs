@@ -36,8 +36,8 @@ pub fn use_huge_pages<T>(spare: &mut [MaybeUninit<T>]) {
     }
 }
 
-/// Makes room for `len` items in all, on huge pages if they are many. Capacity grows fourfold up
-/// to `ceiling` items, since room that is never touched costs nothing.
+/// Makes room for `len` items in all, on huge pages if they are many. Capacity grows in long strides up
+/// to `ceiling` items, since room that is never touched costs nothing and a copy touches fresh memory.
 #[inline]
 pub fn reserve<T: Copy>(items: &mut Vec<T>, len: usize, ceiling: usize) {
     #[cold]
@@ -48,6 +48,7 @@ pub fn reserve<T: Copy>(items: &mut Vec<T>, len: usize, ceiling: usize) {
         *items = grown;
     }
     if len > items.capacity() {
-        grow(items, (4 * items.capacity()).min(ceiling).max(len + len / 4));
+        let stride = if (1 << 19..16 << 20).contains(&size_of_val(&items[..])) { 64 } else { 4 };
+        grow(items, (stride * items.capacity()).min(ceiling).max(len + len / 4));
     }
 }

@@ -29,14 +29,15 @@ pub struct LineIndex {
 
 #[inline(always)]
 fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
-    let (mut line_ends, has_returns) = (LineEnds::default(), memchr::memchr(b'\r', text).is_some());
+    let (mut line_ends, mut has_returns) = (LineEnds::default(), false);
     index.ends.clear();
     vectors.for_each_chunk(
         text,
         0,
         #[inline(always)]
         |chunk| {
-            index.ends.push(chunk, if has_returns { line_ends.next(chunk).0 } else { chunk.find(b'\n') });
+            has_returns |= chunk.find(b'\r') != 0;
+            index.ends.push(chunk, line_ends.next(chunk).0);
         },
     );
     let ends = index.ends.get();

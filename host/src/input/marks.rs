@@ -96,6 +96,8 @@ pub struct Positions {
     /// Only ever grows, and has scratch space past `len`.
     slots: Vec<u32>,
     len: usize,
+    /// How many rounds of 16 each chunk writes at least, going by the last block.
+    rounds: usize,
 }
 
 impl Positions {
@@ -104,7 +106,7 @@ impl Positions {
     }
 
     pub fn clear(&mut self) {
-        self.len = 0;
+        (self.rounds, self.len) = (if self.len > 12 << 10 { 2 } else { 1 }, 0);
     }
 
     /// Adds the places of a chunk that `mask` has bits for. It writes many at a time, whether there
@@ -133,7 +135,7 @@ impl Positions {
                         _mm512_set1_epi32(chunk.at as i32),
                     );
                     _mm512_storeu_si512(slots.as_mut_ptr().add(16 * round).cast(), offsets);
-                    if round > 0 && count <= 16 * (round + 1) {
+                    if count.max(16 * self.rounds) <= 16 * (round + 1) {
                         break;
                     }
                     places = _mm512_alignr_epi32::<4>(places, places);

@@ -121,14 +121,18 @@ impl<'a> Batcher<'a> {
         let part = codec.part(window.get(from).key);
         let mut previous = Bytes::from(self.previous.as_deref().unwrap_or_default());
         let (mut len, mut starts, mut bytes, mut first) = (0, 0, 0, self.previous.is_none());
-        while len < STEP.min(self.max_keys).min(window.len() - from) && bytes < BATCH_BYTES {
+        let (most, mut previous_head) = (STEP.min(self.max_keys).min(window.len() - from), previous.head());
+        while len < most && bytes < BATCH_BYTES {
             let record = window.get(from + len);
             let key = codec.without_sequence(record.key);
             if codec.part(key) != part {
                 break;
             }
             step.starts[starts % STEP] = len as u16;
-            starts += usize::from(first | (key != previous));
+            let head = key.head();
+            let alike = (head == previous_head) & (key.len() == previous.len());
+            starts += usize::from(first | !alike | (key.len() > 16 && key != previous));
+            previous_head = head;
             (step.keys[len], step.values[len]) = (span(key.range()), span(record.value.range()));
             (step.folded[len], step.ranks[len]) = (record.folded, starts as u32);
             (previous, first, bytes, len) = (key, false, bytes + record.whole.len(), len + 1);

@@ -49,6 +49,8 @@ fn execute(flags: &RunFlags, matches: &ArgMatches, monitor: &Arc<Monitor>, termi
         None if stdout.is_terminal() => Output::Terminal(&mut shared),
         None => Output::Stream(&mut plain),
     };
+    // The process is about to end, which frees the compiled code faster than dropping it would.
+    std::mem::forget((loader, jobs.clone()));
     let (reading, settings, form) = (flags.input.reading(), flags.settings(), flags.form());
     Run { jobs, inputs, reading, settings, form, stop_after: flags.debug.stop_after }.write_to(output, monitor)
 }
