@@ -28,7 +28,7 @@ _ACCEPTED: dict[type, tuple[type, ...]] = {
     float: (float, int, Decimal),
     Decimal: (Decimal, int),
     str: (str,),
-    bytes: (bytes, bytearray),
+    bytes: (bytes,),
 }
 
 

@@ -7,6 +7,7 @@ import encodings.latin_1
 import encodings.utf_8_sig  # noqa: F401
 import importlib
 import inspect
+import random
 import sys
 from array import array
 from collections.abc import Callable
@@ -167,6 +168,8 @@ class Job:
 class Mapper:
     @_export
     def begin(self, task: Any) -> None:
+        # The host gives each task a seed of its own. Without this, all would draw the same numbers.
+        random.seed()
         runner.begin(task.file, task.parts)
 
     @_export
@@ -187,4 +190,5 @@ class Combiner:
 class Reducer:
     @_export
     def reduce(self, part: int) -> None:
+        random.seed()
         runner.reduce()

@@ -22,10 +22,13 @@ def _field(annotation: object, what: str) -> Field:
 
 
 def unzip(items: Sequence[Any], width: int, what: str) -> list[Sequence[Any]]:
-    """The columns of tuples that must have `width` fields."""
-    tuples = all(issubclass(found, tuple | list) for found in set(map(type, items)))
+    """The columns of tuples that must have `width` fields.
+
+    A list is refused, since the job could have changed it after it was yielded.
+    """
+    tuples = all(issubclass(found, tuple) for found in set(map(type, items)))
     if not tuples or set(map(len, items)) - {width}:
-        wrong = next(i for i in items if not isinstance(i, tuple | list) or len(i) != width)
+        wrong = next(i for i in items if not isinstance(i, tuple) or len(i) != width)
         raise TypeError(f"{what} must be a tuple of {width}, not {reprlib.repr(wrong)}")
     return [list(map(itemgetter(at), items)) for at in range(width)]
 

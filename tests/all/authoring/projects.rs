@@ -63,7 +63,7 @@ fn from_nothing_in_javascript() {
 
 #[test]
 fn each_driver_passes_its_tests() {
-    for (language, passed) in [("rust", "3 passed"), ("python", "20 passed"), ("js", "# pass 8\n")] {
+    for (language, passed) in [("rust", "3 passed"), ("python", "21 passed"), ("js", "# pass 8\n")] {
         assert!(built(language).unit_tests.contains(passed), "{}", built(language).unit_tests);
     }
 }

@@ -91,6 +91,15 @@ fn an_exception_shows_the_authors_line_and_the_record() {
 }
 
 #[test]
+fn each_task_draws_its_own_random_numbers_and_the_same_in_every_run() {
+    let dir = Dir::with([("in", "random\nrandom\nrandom\n")]);
+    in_both(&dir, |language, run| {
+        let [one, two] = [1, 2].map(|threads| run(&format!("in -p mode=failing --split-size 1 --threads {threads}")));
+        assert_eq!((one.rows().lines().count(), one.rows()), (4, two.rows()), "{language}");
+    });
+}
+
+#[test]
 fn python_modules_that_load_late() {
     let dir = Dir::with([("date", "date\n"), ("import", "import\n")]);
     let run = |input| dir.run(&format!("{} {input} -p mode=failing", built("python").wasm));

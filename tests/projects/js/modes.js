@@ -90,6 +90,7 @@ export const failing = defineJob({
   map(line, emit) {
     emit(line, 1);
     if (line === "bad") JSON.parse(line);
+    if (line === "random") emit(`${Math.random()}`, 1);
     if (line === "throw") explode();
     // @ts-expect-error The declarations catch this too.
     if (line === "type") emit(line, "many");

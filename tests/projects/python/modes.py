@@ -1,6 +1,7 @@
 """The same jobs as in ../js/modes.js."""
 
 import json
+import random
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -104,6 +105,8 @@ class Failing(Job[str, int]):
             explode()
         elif line == "type":
             yield line, "many"
+        elif line == "random":
+            yield str(random.random()), 1
         elif line == "import":
             __import__("tomllib")
         elif line == "date":

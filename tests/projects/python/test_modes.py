@@ -62,6 +62,7 @@ def test_exceptions_reach_the_test() -> None:
         (Decimal, ("a", Decimal("NaN")), "outside the range"),
         (Decimal, ("a", 10**38 + 1), "more than 38 significant digits"),
         (tuple[int, int], ("a", (1, 2, 3)), "must be a tuple of 2"),
+        (tuple[int, int], ("a", [1, 2]), "must be a tuple of 2"),
         (list[int], ("a", []), "cannot be list"),
     ],
 )
