@@ -42,9 +42,13 @@ fuzz: wasm-target
 	fuzz/run $(FUZZ)
 
 # BENCH passes flags on, as in BENCH='--group core'.
-bench: build $(VENV)/bench
+bench: wasm-target $(VENV)/bench
+	cargo build --release --locked --features unstoppable
+	install -D $(MRHOST) target/bench/unstoppable
+	cargo build --release --locked
 	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount
-	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost $(MRHOST) --data target/bench/data $(BENCH)
+	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost $(MRHOST) --unlimited target/bench/unstoppable \
+		--data target/bench/data $(BENCH)
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2

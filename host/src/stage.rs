@@ -182,6 +182,11 @@ impl Stage {
             folds,
             reduce: last.plan.reduce,
         };
+        if schema.reduce == Reduce::Stateful && schema.partitioning == Partitioning::TotalOrder && parts > 1 {
+            return last.refuse(
+                "where ordered parts end varies from run to run, so with --reducers their reducer must be stateless",
+            );
+        }
         let part = (schema.partitioning == Partitioning::Custom).then_some(Field::new(Kind::Integer));
         Ok(Self {
             name: job.plugin.name().into(),

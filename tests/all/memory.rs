@@ -167,3 +167,12 @@ fn thousands_of_inputs_and_parts_need_few_descriptors() {
     assert_eq!(parts.len(), 2001);
     assert_eq!(rows, Vec::from_iter((0..100).map(|word| format!("{word}\t20"))));
 }
+
+#[test]
+fn one_group_of_long_keys() {
+    let line = [vec![b'x'; 4000], vec![b'\n']].concat();
+    let dir = generated(|file| (0..125_000).for_each(|_| file.write_all(&line).unwrap()));
+    let mut rows = 0;
+    bounded(&dir, "sort", |row| rows += usize::from(row == line));
+    assert_eq!(rows, 125_000);
+}

@@ -61,3 +61,11 @@ fn phases_that_do_not_fit_are_refused_before_any_input_is_read() {
     dir.run(&format!("{} in --combiner {}", guest("only-mapper"), guest("only-combiner"))).ends(2, ["needs a reducer"]);
     dir.run("avg-by-key in --combiner avg-by-key").ends(2, ["only a sum, a minimum or a maximum"]);
 }
+
+#[test]
+fn ordered_parts_refuse_a_reducer_with_state() {
+    let dir = Dir::with([("in", "a\n")]);
+    let arguments = format!("{} in -p ordered=true --reducer {}", guest("only-mapper"), guest("only-reducer"));
+    assert_eq!(dir.run(&arguments).rows(), "a\t1\ntotal\t1\n");
+    dir.run(&format!("{arguments} --reducers 2")).ends(2, ["must be stateless"]);
+}

@@ -69,7 +69,7 @@ class Bench:
         if self.unlimited:
             yield Section(
                 "The cost of the default limits",
-                "The ratio is the time with the limits over that without.",
+                "The ratio is the time over that of a build that cannot stop a guest.",
                 self._rows(works.CORE, self._limits, "{}, limits", solo=True),
             )
         first_of_input: dict[object, Work] = {}

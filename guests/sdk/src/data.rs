@@ -200,12 +200,16 @@ impl<F: Field> Data for List<F> {
 
 macro_rules! tuples {
     ($(($($part:ident $at:tt),*))*) => {$(
-        #[allow(unused_variables, clippy::unused_unit, clippy::extra_unused_lifetimes)]
+        #[allow(unused_variables, clippy::unused_unit, unused_comparisons, clippy::extra_unused_lifetimes)]
         impl<$($part: Data),*> Data for ($($part,)*) {
             type Ref<'a> = ($($part::Ref<'a>,)*);
             type Owned = ($($part::Owned,)*);
             const FIXED: usize = 0 $(+ $part::FIXED)*;
-            const HAS_LIST: bool = false $(|| $part::HAS_LIST)*;
+            const HAS_LIST: bool = {
+                let lists = 0 $(+ $part::HAS_LIST as usize)*;
+                assert!(lists < 2, "a key or a value may hold only one `List`");
+                lists == 1
+            };
 
             fn describe(list_length: usize, fields: &mut Vec<plans::Field>) {
                 $($part::describe(list_length, fields);)*

@@ -23,7 +23,7 @@ pub struct Emit<J: Job> {
 impl<J: Job> Emit<J> {
     /// The number of fields in a pair, unless the parameters decide it.
     const WIDTH: Option<usize> =
-        if J::Key::HAS_LIST || J::Value::HAS_LIST { None } else { Some(J::Key::FIXED + J::Value::FIXED) };
+        if J::Key::HAS_LIST | J::Value::HAS_LIST { None } else { Some(J::Key::FIXED + J::Value::FIXED) };
 
     /// `plan` must describe the job's own types.
     pub(crate) fn new(plan: &plans::Plan, partitioner: Option<Partitioner<J>>) -> Self {

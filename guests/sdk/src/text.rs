@@ -16,8 +16,16 @@ use crate::{Bytes, Date, Decimal, Result, host};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Text<'a>(Bytes<'a>);
 
+/// Another separator could cut text inside a character.
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for u8 {}
+    impl<const N: usize> Sealed for [u8; N] {}
+}
+
 /// One ASCII byte, such as `b','`, or any of several, such as `*b",;"`.
-pub trait Separator: mrhost_wire::scan::Class {
+pub trait Separator: mrhost_wire::scan::Class + sealed::Sealed {
     #[doc(hidden)]
     fn all_ascii(self) -> bool;
 

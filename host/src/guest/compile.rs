@@ -35,7 +35,7 @@ pub fn engine(metered: bool, stack_bytes: u64) -> Result<Engine> {
     let mut config = Config::new();
     let unused = WasmFeatures::THREADS | WasmFeatures::EXCEPTIONS | WasmFeatures::GC | WasmFeatures::MEMORY64;
     config
-        .epoch_interruption(true)
+        .epoch_interruption(!cfg!(feature = "unstoppable"))
         .consume_fuel(metered)
         .concurrency_support(false)
         .gc_support(false)

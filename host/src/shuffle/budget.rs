@@ -17,7 +17,7 @@ pub struct Budget {
     pub retained: usize,
     /// One thread's window, by its weight. A window inside a huge group is half as heavy again.
     pub window: usize,
-    /// The indexes and overlapping pages of all the runs in one merge.
+    /// The indexes and overlapping pages of all the runs that are being merged.
     pub merge: usize,
     /// All the rows that wait for earlier ones to be written.
     pub pending_output: usize,
@@ -39,7 +39,7 @@ impl Budget {
             table,
             retained: memory_bytes - threads * (sort_buffer + table + read_ahead),
             window: sort_buffer / 2,
-            merge: table,
+            merge: threads * table,
             pending_output: threads * read_ahead,
             page: (share / 256).clamp(64, 2048),
             segment: (share / 16).min(512 << 10),

@@ -167,7 +167,8 @@ impl<'a> Cutter<'a> {
     fn cut_after(&mut self, taken: &[u8], weight: usize) -> Option<(Bound, bool)> {
         let Shuffle { schema, codec, .. } = self.shuffle;
         let (next, stateful) = (&self.pages.peek()?.0, schema.reduce == Reduce::Stateful);
-        let before = |prefix: &[u8]| Bound { key: next.first_key.slice_ref(prefix), runs_included: 0 };
+        // A slice would keep the whole index of its segment in memory.
+        let before = |prefix: &[u8]| Bound { key: bytes::Bytes::copy_from_slice(prefix), runs_included: 0 };
         if stateful && codec.part(taken.into()) != codec.part(next.first_key[..].into()) {
             self.part = codec.part(next.first_key[..].into())?;
             return Some((before(next.first_key.get(..codec.part_len)?), true));
@@ -185,6 +186,6 @@ impl<'a> Cutter<'a> {
             return Some((before(group), part_ends || !stateful));
         }
         (2 * weight >= 3 * self.target)
-            .then(|| (Bound { key: next.first_key.clone(), runs_included: next.run + 1 }, false))
+            .then(|| (Bound { runs_included: next.run + 1, ..before(&next.first_key) }, false))
     }
 }

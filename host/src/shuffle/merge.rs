@@ -11,20 +11,21 @@ use super::run::{Run, RunWriter};
 use super::window::{Sorted, Window};
 use crate::Result;
 
-/// How many pieces a task lists in advance. A longer one keeps the cutter to itself.
+/// How many pieces a task lists in advance, with 64 bytes of a bound counting as one. A longer one keeps the cutter to itself.
 const MAX_LISTED_PIECES: usize = 1 << 14;
 
 impl Shuffle<'_> {
-    /// The memory that a run takes in a merge: a page that is read twice, and a segment's index.
-    fn merge_cost(&self, run: &Run) -> usize {
-        self.budget.page + run.segments.iter().map(|segment| segment.index_len).max().unwrap_or(0)
+    /// The memory that a run takes in a merge: a segment's index, and for each thread that reads the merge
+    /// a page that is read twice.
+    fn merge_cost(&self, run: &Run, readers: usize) -> usize {
+        readers * self.budget.page + run.segments.iter().map(|segment| segment.index_len).max().unwrap_or(0)
     }
 
     /// Takes the runs that the collectors made, merging the lightest until all fit in one merge.
     pub fn take_runs(&self) -> Result<Runs> {
-        let mut runs = std::mem::take(&mut *self.runs.lock());
+        let (mut runs, threads) = (std::mem::take(&mut *self.runs.lock()), self.budget.threads);
         loop {
-            let mut cost: usize = runs.iter().map(|run| self.merge_cost(run)).sum();
+            let mut cost: usize = runs.iter().map(|run| self.merge_cost(run, threads)).sum();
             if cost <= self.budget.merge || runs.len() <= 2 {
                 return Ok(Runs(runs));
             }
@@ -34,15 +35,16 @@ impl Shuffle<'_> {
             while cost > self.budget.merge && runs.len() >= 2 {
                 let (mut batch, mut batch_cost) = (Vec::new(), 0);
                 while let Some(run) = runs.pop_if(|run| {
-                    batch.len() < 2 || batch_cost + self.merge_cost(run) <= self.budget.merge / self.budget.threads
+                    batch.len() < 2 || batch_cost + self.merge_cost(run, 1) <= self.budget.merge / threads
                 }) {
-                    batch_cost += self.merge_cost(&run);
+                    batch_cost += self.merge_cost(&run, 1);
                     batch.push(run);
                 }
-                cost -= batch_cost - batch.iter().map(|run| self.merge_cost(run)).max().unwrap_or(0);
+                let costs = || batch.iter().map(|run| self.merge_cost(run, threads));
+                cost -= costs().sum::<usize>() - costs().max().unwrap_or(0);
                 batches.push(batch);
             }
-            let per_thread = batches.len().div_ceil(self.budget.threads);
+            let per_thread = batches.len().div_ceil(threads);
             let merged: Vec<Vec<Run>> =
                 batches.par_chunks(per_thread).map(|batches| self.merge_each(batches)).collect::<Result<_>>()?;
             runs.extend(merged.into_iter().flatten());
@@ -102,7 +104,7 @@ impl<'a> Merge<'a> {
         while pieces < MAX_LISTED_PIECES
             && let Some(window) = task.cut()?
         {
-            pieces += 1 + window.pieces.len();
+            pieces += 1 + window.pieces.len() + window.upper.as_ref().map_or(0, |bound| bound.key.len() / 64);
             task.listed.push_back(window);
         }
         Ok((!task.listed.is_empty()).then_some(task))

@@ -1,6 +1,7 @@
 //! Exact sums, minimums and maximums of any number of decimals.
 
 use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use mrhost_wire::{Bytes, Decimal};
 use num_bigint::BigInt;
@@ -17,7 +18,13 @@ pub struct Big {
 impl Big {
     /// The coefficient under an exponent no larger than its own.
     pub fn scaled_to(&self, exponent: i32) -> BigInt {
-        &self.coefficient * BigInt::from(10).pow((self.exponent - exponent) as u32)
+        static POWERS: [OnceLock<BigInt>; 2048] = [const { OnceLock::new() }; 2048];
+        let shift = (self.exponent - exponent) as u32;
+        let power = || BigInt::from(10).pow(shift);
+        match POWERS.get(shift as usize) {
+            Some(known) => &self.coefficient * known.get_or_init(power),
+            None => &self.coefficient * power(),
+        }
     }
 
     fn add(&mut self, other: &Self) {

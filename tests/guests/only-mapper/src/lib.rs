@@ -8,6 +8,14 @@ impl Job for Lengths {
     type Key = str;
     type Value = i64;
     type Combine = ();
+    const PARAMS: &[Param] = &[Param::flag("ordered", "Cut the parts by ranges of keys")];
+
+    fn new(plan: &mut Plan<Self>) -> Result<Self> {
+        if plan.param("ordered")? {
+            plan.total_order();
+        }
+        Ok(Self)
+    }
 
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
         line.words().try_for_each(|word| out.emit(word, word.len() as i64))
