@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::check::Passes;
 use crate::disk::{TempFile, TempSpace};
 use crate::guest::{Environment, InputFile};
-use crate::input::{Input, Rules, Splits};
+use crate::input::{Input, Rules, Splits, check_columns};
 use crate::map::MapPhase;
 use crate::output::{self, Compression, Form, Formatter, Output, Rows, Sink};
 use crate::plan::{InputFormat, Reduce};
@@ -136,6 +136,14 @@ impl Chain<'_> {
         let stages =
             (0..jobs.len()).map(|number| self.stage(number, Vec::new(), Arc::default())).collect::<Result<Vec<_>>>()?;
         let last = stages.last().ok_or_else(|| Error::usage("there is no job to run"))?;
+        for (number, [stage, next]) in stages.array_windows().enumerate() {
+            // A job that takes all of its input's columns knows its own only once it has read the headers.
+            let is_known =
+                !stage.columns.is_empty() && !matches!(&stage.plan.input, InputFormat::Csv(csv) if csv.others);
+            if is_known && let InputFormat::Csv(csv) = &next.plan.input {
+                check_columns(&stage.columns, csv).map_err(|error| error.at(self.intermediate_name(number)))?;
+            }
+        }
         let mut sink =
             output::open(output, last.schema.reduce == Reduce::Skip, form.compression, inputs, &self.monitor.limits)?;
         // A job with no input still gets one task.

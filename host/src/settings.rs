@@ -85,7 +85,8 @@ pub struct Reading {
     pub encoding: Option<&'static Encoding>,
     /// The separator of CSV input. By default, the header's.
     pub delimiter: Option<u8>,
-    /// The line, counted from 1, that is the header of CSV input. By default it is searched for.
+    /// The line, counted from 1, that is each input's header. By default that of CSV is searched
+    /// for, and plain lines have none.
     pub header_line: Option<u64>,
     /// The bytes in the longest record.
     pub max_record: u64,

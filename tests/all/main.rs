@@ -10,5 +10,6 @@ mod jobs;
 mod memory;
 mod output;
 mod phases;
+mod resaved;
 mod sandbox;
 mod support;

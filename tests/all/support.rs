@@ -51,6 +51,26 @@ impl Dir {
         dir
     }
 
+    /// One that holds a copy of `data/`.
+    pub fn with_samples() -> Self {
+        let dir = Self::with([]);
+        for entry in walkdir::WalkDir::new(root().join("data")) {
+            let path = entry.unwrap().into_path();
+            if path.is_file() {
+                dir.write(path.strip_prefix(root()).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
+            }
+        }
+        dir
+    }
+
+    /// Runs a script in `sh`, with the binary on the PATH.
+    pub fn shell(&self, script: &str) -> Outcome {
+        let path = format!("{}:{}", Path::new(MRHOST).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        shell.args(["-c", script]).current_dir(self.0.path()).env("PATH", path).env("MRHOST_CACHE_DIR", cache_dir());
+        shell.stdin(Stdio::null()).output().unwrap().into()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -103,6 +123,19 @@ impl Dir {
         let outcome = self.run(&format!("{arguments} --report report.json"));
         (outcome, serde_json::from_str(&self.read("report.json")).unwrap())
     }
+}
+
+/// `mrhost run` with these arguments, in a directory whose only file, `in`, holds `input`.
+pub fn run_on(input: impl AsRef<[u8]>, arguments: &str) -> Outcome {
+    let dir = Dir::with([]);
+    dir.write("in", input);
+    dir.run(arguments)
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[derive(Debug)]

@@ -162,7 +162,9 @@ impl FromStr for Date {
             (4, _, month) => (a, month.or(small(b)), c),
             (_, _, Some(month)) => (c, Some(month), a),
             _ if small(a).and(small(b)).is_some() && !c.is_empty() => {
-                crate::bail!("the date \"{shown}\" is ambiguous; write the year first, as in 2016-01-31")
+                crate::bail!(
+                    "dates like \"{shown}\" are ambiguous between day and month; write the year first, as in 2016-01-31"
+                )
             }
             _ => (a, None, c),
         };

@@ -85,10 +85,17 @@ impl<J: Job> Plan<J> {
         self.arguments.iter().find(|argument| argument.name == name).map(|argument| &argument.value[..])
     }
 
-    /// The items of a parameter that is a list separated by commas.
+    /// The items of a parameter that is a list separated by commas. One in double quotes may hold commas.
     pub fn list(&self, name: &str) -> Result<Vec<String>> {
-        let items = self.text(name)?.unwrap_or_default().split(',').map(str::trim);
-        Ok(items.filter(|item| !item.is_empty()).map(String::from).collect())
+        let (mut items, mut rest) = (Vec::new(), self.text(name)?.unwrap_or_default().trim());
+        while !rest.is_empty() {
+            let quoted = rest.strip_prefix('"').and_then(|rest| rest.split_once('"'));
+            let quoted = quoted.filter(|(_, after)| after.is_empty() || after.trim_start().starts_with(','));
+            let (item, after) = quoted.or_else(|| rest.split_once(',')).unwrap_or((rest, ""));
+            items.extend(Some(item.trim()).filter(|item| !item.is_empty()).map(String::from));
+            rest = after.trim_start();
+        }
+        Ok(items)
     }
 
     fn set(&mut self, change: impl FnOnce(&mut plans::Plan)) -> &mut Self {

@@ -4,7 +4,10 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
+use crate::{Error, ErrorKind};
+
 type Source = Box<dyn Read + Send>;
+type OpenDecoder = fn(BufReader<Source>) -> io::Result<Source>;
 
 /// Enough to recognise any format; a tar archive's mark comes last.
 const HEAD_BYTES: u64 = 512;
@@ -37,18 +40,23 @@ fn read_head(source: &mut Source) -> io::Result<Vec<u8>> {
 fn decompress(mut source: Source, name: &str) -> io::Result<(Vec<u8>, Source, bool)> {
     for layer in 0..=MAX_LAYERS {
         let head = read_head(&mut source)?;
-        let open: fn(BufReader<Source>) -> io::Result<Source> = if infer::archive::is_gz(&head) {
-            |data| Ok(Box::new(flate2::bufread::MultiGzDecoder::new(data)))
+        let (codec, open): (_, OpenDecoder) = if infer::archive::is_gz(&head) {
+            ("gzip", |data| Ok(Box::new(flate2::bufread::MultiGzDecoder::new(data))))
         } else if is_bzip2(&head, name) {
-            |data| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(data)))
+            ("bzip2", |data| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(data))))
         } else if infer::archive::is_zst(&head) {
-            |data| Ok(Box::new(zstd::Decoder::with_buffer(data)?))
+            ("zstd", |data| Ok(Box::new(zstd::Decoder::with_buffer(data)?)))
         } else if layer == 0 && !head.is_empty() && name.ends_with(".deflate") {
-            |data| Ok(Box::new(MultiZlib(flate2::bufread::ZlibDecoder::new(data))))
+            ("zlib", |data| Ok(Box::new(MultiZlib(flate2::bufread::ZlibDecoder::new(data)))))
+        } else if layer == 0 && has_lost_its_mark(&head, name) {
+            return Err(io::Error::other(
+                "it is neither text nor the compressed data that its name says, so it is damaged",
+            ));
         } else {
             return Ok((head, source, layer > 0));
         };
-        source = open(BufReader::with_capacity(BUFFER_BYTES, Box::new(Cursor::new(head).chain(source))))?;
+        let decoder = open(BufReader::with_capacity(BUFFER_BYTES, Box::new(Cursor::new(head).chain(source))))?;
+        source = Box::new(Decompressing { codec, decoder });
     }
     Err(io::Error::other(format!("it is compressed more than {MAX_LAYERS} times over")))
 }
@@ -57,6 +65,27 @@ fn decompress(mut source: Source, name: &str) -> io::Result<(Vec<u8>, Source, bo
 fn is_bzip2(head: &[u8], name: &str) -> bool {
     infer::archive::is_bz2(head)
         && (name.ends_with(".bz2") || matches!(head.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90")))
+}
+
+/// Browsers decompress a download and keep its name, so plain text may be called anything.
+fn has_lost_its_mark(head: &[u8], name: &str) -> bool {
+    [".gz", ".bz2", ".zst"].iter().any(|extension| name.ends_with(extension))
+        && Encoding::for_bom(head).is_none()
+        && head.iter().any(|byte| matches!(byte, 0..=0x06 | 0x1C..=0x1F))
+}
+
+/// Refuses text in wider units that would pass for UTF-8 with a NUL beside each letter.
+fn check_units(head: &[u8]) -> io::Result<()> {
+    let units = head.as_chunks::<2>().0;
+    let all_ascii = |low: usize| {
+        units.len() >= 2 && units.iter().all(|unit| unit[1 - low] == 0 && matches!(unit[low], b'\t'..=b'~'))
+    };
+    Err(io::Error::other(match head {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "it is UTF-32; save it as UTF-8",
+        _ if all_ascii(0) => "it looks like UTF-16 without a byte order mark; add --encoding utf-16le",
+        _ if all_ascii(1) => "it looks like UTF-16 without a byte order mark; add --encoding utf-16be",
+        _ => return Ok(()),
+    }))
 }
 
 /// What the data is, if it is a container that would give nonsense as lines.
@@ -78,14 +107,21 @@ fn container(head: &[u8], name: &str) -> Option<&'static str> {
     })
 }
 
-/// Reads an input called `name`. With no `encoding` it is not text, and is only decompressed.
-pub fn decode(source: Source, name: &str, encoding: Option<&'static Encoding>) -> io::Result<Decoded> {
+/// Reads an input called `name`. Unless it `is_text`, it is only decompressed.
+pub fn decode(source: Source, name: &str, is_text: bool, named: Option<&'static Encoding>) -> io::Result<Decoded> {
     let name = name.to_ascii_lowercase();
     let (mut head, rest, compressed) = decompress(source, &name)?;
-    if let Some(what) = encoding.and_then(|_| container(&head, &name)) {
-        return Err(io::Error::other(format!("it is {what}, not text; unpack or export it first")));
-    }
-    let (encoding, mark) = encoding.map_or((UTF_8, 0), |named| Encoding::for_bom(&head).unwrap_or((named, 0)));
+    let (encoding, mark) = if is_text {
+        if let Some(what) = container(&head, &name) {
+            return Err(io::Error::other(format!("it is {what}, not text; unpack or export it first")));
+        }
+        if named.is_none() {
+            check_units(&head)?;
+        }
+        Encoding::for_bom(&head).unwrap_or((named.unwrap_or(UTF_8), 0))
+    } else {
+        (UTF_8, 0)
+    };
     head.drain(..mark);
     let source: Source = Box::new(Cursor::new(head).chain(rest));
     if encoding == UTF_8 {
@@ -96,6 +132,21 @@ pub fn decode(source: Source, name: &str, encoding: Option<&'static Encoding>) -
     // The decoder needs room for a whole character, which a small read would not give it.
     let source = Box::new(BufReader::with_capacity(64, Transcoder { encoded, decoder: Some(decoder) }));
     Ok(Decoded { source, stored_from: None, transcoded: Some(encoding) })
+}
+
+/// Names the codec in its decoder's errors. Those of the source under it pass as they are.
+struct Decompressing {
+    codec: &'static str,
+    decoder: Source,
+}
+
+impl Read for Decompressing {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.decoder.read(into).map_err(|error| {
+            let doing = format_args!("its {} data is damaged or cut short", self.codec);
+            io::Error::other(Error::io(ErrorKind::Input, doing, error))
+        })
+    }
 }
 
 /// zlib streams, one after another.

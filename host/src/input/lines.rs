@@ -6,6 +6,8 @@ use mrhost_wire::{ColumnRef, Kind, span};
 use super::Fault;
 use super::marks::{LineEnds, Positions, Vectors, with_vectors};
 
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
 /// How many lines end in `text`.
 pub fn count(text: &[u8]) -> u64 {
     let ends = memchr::memchr2_iter(b'\n', b'\r', text);
@@ -86,6 +88,16 @@ impl LineIndex {
         {
             faults.push(Fault::too_long(lines.string(row).range().start, max_record));
             self.len = row;
+        }
+    }
+
+    /// Drops a byte order mark from the start of any line, where joining files leaves one.
+    pub fn drop_marks(&mut self, text: &[u8]) {
+        for at in memchr::memmem::find_iter(text, BYTE_ORDER_MARK) {
+            let lines = self.column(Kind::Bytes, text);
+            if let Ok(row) = lines.cells.binary_search_by_key(&at, |&cell| lines.resolve(cell).range().start) {
+                self.cells[row] = span(at + BYTE_ORDER_MARK.len()..lines.string(row).range().end);
+            }
         }
     }
 

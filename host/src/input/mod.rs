@@ -23,6 +23,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 pub(crate) use batch::{Batch, Fault};
+pub(crate) use csv::check_columns;
 pub use list::list_inputs;
 use parking_lot::Mutex;
 pub(crate) use split::{Scratch, Split};
@@ -67,7 +68,7 @@ pub struct Input {
     /// The device and inode of a local file.
     pub(crate) identity: Option<(u64, u64)>,
     /// Whether an earlier job of the chain wrote it, so that nothing about it is to be guessed.
-    exact: bool,
+    pub(crate) exact: bool,
     data: Data,
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use parking_lot::{Condvar, Mutex};
 
 use super::csv::{self, Layout};
@@ -34,7 +34,11 @@ impl Read for Watched {
             self.monitor.check().map_err(io::Error::other)?;
             match self.source.read(into) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                read => return read.inspect(|&len| _ = self.bytes_read.fetch_add(len as u64, Relaxed)),
+                Err(error) => return Err(io::Error::other(unreadable(error))),
+                Ok(len) => {
+                    self.bytes_read.fetch_add(len as u64, Relaxed);
+                    return Ok(len);
+                }
             }
         }
     }
@@ -83,15 +87,16 @@ impl Opened {
             monitor: Arc::clone(rules.monitor),
             bytes_read: Arc::clone(&bytes_read),
         });
-        let encoding = (*rules.format != InputFormat::WholeFile).then(|| rules.reading.encoding.unwrap_or(UTF_8));
+        let is_text = *rules.format != InputFormat::WholeFile;
         let decoded = if input.exact {
             Decoded::as_stored(source)
         } else {
-            decode(source, &input.name, encoding).map_err(unreadable)?
+            decode(source, &input.name, is_text, rules.reading.encoding).map_err(unreadable)?
         };
         let mut reader = Reader::new(Some(decoded.source), 0, rules.reading.max_record as usize);
         let header = match rules.format {
             InputFormat::Csv(columns) => csv::read_header(&mut reader, columns, rules.reading, input.exact)?,
+            _ if is_text && !input.exact => csv::skip_header(&mut reader, rules.reading.header_line.unwrap_or(0))?,
             _ => csv::Header::default(),
         };
         let rest = match decoded.stored_from.zip(input.size()) {

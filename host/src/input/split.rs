@@ -156,6 +156,9 @@ impl<'a> Split<'a> {
         if kind == Kind::Text || transcoded.is_some() {
             index.check_text(text, transcoded, &mut faults);
         }
+        if kind == Kind::Text {
+            index.drop_marks(text);
+        }
         let column = index.column(kind, text);
         Ok(Some(Batch {
             text,

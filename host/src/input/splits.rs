@@ -71,6 +71,10 @@ pub struct Splits<'a> {
 
 impl<'a> Splits<'a> {
     pub fn new(inputs: &'a [Input], rules: &'a Rules<'a>) -> Self {
+        let reads_lines = !matches!(rules.format, InputFormat::Csv(_)) && inputs.iter().any(|input| !input.exact);
+        if reads_lines && rules.reading.delimiter.is_some() {
+            rules.monitor.warn("--delimiter has no effect, since this job does not read CSV".into());
+        }
         Self { inputs, rules, queue: Mutex::default(), changed: Condvar::new(), opened_early: Mutex::default() }
     }
 

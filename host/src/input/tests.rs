@@ -96,7 +96,9 @@ fn read(input: Input, format: &InputFormat, split_size: u64) -> Vec<Record> {
         columns: Vec::new(),
         verbatim: false,
     };
-    let (reading, counters, monitor) = (Reading::default(), Counters::default(), Arc::<Monitor>::default());
+    // Unless it is named, letters and NULs in turn would be taken for UTF-16.
+    let reading = Reading { encoding: Some(encoding_rs::UTF_8), ..Reading::default() };
+    let (counters, monitor) = (Counters::default(), Arc::<Monitor>::default());
     let (inputs, rules) = ([input], Rules::new(&plan, &reading, split_size, &counters, &monitor));
     let (splits, mut scratch, mut records, mut lines) = (Splits::new(&inputs, &rules), Scratch::default(), vec![], 0);
     while let Some(split) = splits.next() {

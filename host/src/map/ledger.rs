@@ -86,12 +86,15 @@ impl<'a> Ledger<'a> {
                 let error: Error = error.at(format_args!("{}:{}", name(), before + line + 1));
                 error.with_detail(format_args!("the record: {text}"))
             };
+            let starts_its_file = account.first_bad.first().is_some_and(|bad| before + bad.line == 0);
+            let may_be_header = starts_its_file && !self.inputs[place.file as usize].exact;
             books.first_bad.extend(account.first_bad.into_iter().take(SHOWN - books.first_bad.len()).map(locate));
             books.lines = before + account.lines;
             books.bad_records += account.bad_records;
             self.counters.add(Counter::BadRecords, account.bad_records as usize);
             if books.bad_records > self.allowed {
                 self.monitor.halt(books.first_bad[0].clone().with_detail(match self.allowed {
+                    0 if may_be_header => "--header-line 1 skips a header, and --skip-bad N up to N bad records".into(),
                     0 => "--skip-bad N skips up to N bad records, and --skip-bad all any number".into(),
                     allowed => format!("it is the first of more bad records than the {allowed} that --skip-bad allows"),
                 }));

@@ -21,6 +21,7 @@ impl Job for AverageByKey {
 
     fn map(&mut self, line: Line, out: &mut Emit<Self>) -> Result<()> {
         let (name, number) = match line.cut(b'\t') {
+            Some((name, number)) if number.starts_with('"') => (name.trimmed().unquoted(), number.trimmed().unquoted()),
             Some((name, number)) => (name.trimmed(), number),
             None if line.is_blank() => return Ok(()),
             None => two_fields(line.trimmed())
@@ -31,11 +32,13 @@ impl Job for AverageByKey {
 }
 
 fn two_fields(line: Text) -> Option<(Text, Text)> {
-    let (name, number) = match line.cut(*b",;") {
-        Some((name, number)) => (name.trimmed().unquoted(), number.trimmed().unquoted()),
-        None => line.cut(b' ')?,
-    };
-    name.cut(b' ').is_none().then_some((name, number))
+    let quoted = line.starts_with('"').then(|| line.cut_last(*b",;")).flatten();
+    let quoted = quoted.filter(|(name, _)| name.trimmed().ends_with('"'));
+    let Some((name, number)) = quoted.or_else(|| line.cut(*b",;")) else { return line.cut(b' ') };
+    // `ana 80,5` may be a name and a decimal comma.
+    let name = name.trimmed();
+    let ambiguous = name.ends_with(|c: char| c.is_ascii_digit()) && name.cut(b' ').is_some();
+    (!ambiguous).then(|| (name.unquoted(), number.trimmed().unquoted()))
 }
 
 export!(AverageByKey);

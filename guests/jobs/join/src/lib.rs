@@ -35,7 +35,7 @@ impl Job for Join {
     fn new(plan: &mut Plan<Self>) -> Result<Self> {
         let (on, how): (String, String) = (plan.param("on")?, plan.param("how")?);
         if mrhost_sdk::inputs().last().is_some_and(|file| file.argument != 1) {
-            bail!("join takes exactly two inputs, left and right");
+            bail!("it takes exactly two inputs, left and right");
         }
         let (left, right) = (columns_of(0)?, columns_of(1)?);
         let (left_width, right_width) = (left.len(), right.len());

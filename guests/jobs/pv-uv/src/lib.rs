@@ -30,16 +30,40 @@ impl Job for Visits {
 
 /// The client, the day, and the rest of the line from the request on.
 fn parse(line: Text) -> Option<(Text, Text, Text)> {
-    let (client, rest) = line.cut(b' ')?;
-    let (day, rest) = rest.cut(b'[')?.1.cut(b':')?;
+    let (first, rest) = line.cut(b' ')?;
+    let (others, rest) = rest.cut(b'[')?;
+    let client = if others.starts_with("- ") { first } else { unusual_client(first, others)? };
+    let (day, rest) = rest.cut(b':')?;
     Some((client, day, rest.cut(b'"')?.1))
+}
+
+/// The client, where the word after the `first` is not the usual `-`. Any other layout is refused,
+/// since a wrong guess would count the wrong field.
+#[cold]
+fn unusual_client<'a>(first: Text<'a>, others: Text<'a>) -> Option<Text<'a>> {
+    let has_port = first.cut_last(b':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    match others.words().count() {
+        // The client, its identity and its user.
+        2 => Some(first),
+        // Apache's vhost_combined puts the server first.
+        3.. if has_port => others.words().next(),
+        // A list of proxies starts with the client.
+        3.. => first.cut(b',').map(|(client, _)| client),
+        _ => None,
+    }
 }
 
 /// The path in `GET /path?query HTTP/1.1"`, or `-` for a request without one.
 fn path(request: Text) -> Text {
-    match request.first_field(b'"').cut(b' ') {
-        Some((_, target)) => target.first_field(*b" ?"),
-        None => "-".into(),
+    let target = match request.cut(b' ') {
+        Some((method, rest)) if method.cut(b'"').is_none() => rest.first_field(*b" ?"),
+        _ => return "-".into(),
+    };
+    // Apache writes a quote inside the request after a backslash.
+    if target.ends_with('"') && !target.ends_with("\\\"") {
+        target.cut_last(b'"').map_or(target, |(path, _)| path)
+    } else {
+        target
     }
 }
 

@@ -75,7 +75,7 @@ pub struct InputFlags {
     /// What separates the fields of CSV input [default: the header's comma, semicolon or tab]
     #[arg(long, value_name = "C", value_parser = delimiter)]
     delimiter: Option<u8>,
-    /// The line that is the header of CSV input [default: the first with the job's columns]
+    /// The line that is each file's header [default: in CSV, the first with the job's columns; else none]
     #[arg(long, value_name = "N")]
     header_line: Option<u64>,
     /// The longest record

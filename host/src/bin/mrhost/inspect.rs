@@ -1,9 +1,11 @@
-//! `mrhost jobs` and `mrhost inspect`.
+//! `mrhost jobs`, `mrhost inspect` and `mrhost completions`.
 
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use clap::{Args, ValueHint};
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Args, Command, ValueHint};
+use clap_complete::Shell;
 use mrhost::plan::{Combine, Fields, InputFormat, Partitioning, Plan, Reduce};
 use mrhost::{BUNDLED, Job, Limits, Monitor, Parameter, Result, printable};
 use rayon::prelude::*;
@@ -38,6 +40,19 @@ pub fn jobs() -> Result<String> {
         Ok((name.into(), plugin.description().help.lines().next().unwrap_or_default().into()))
     };
     Ok(table("", &BUNDLED.par_iter().map(summary).collect::<Result<Vec<_>>>()?))
+}
+
+pub fn completions(shell: Shell, command: Command) -> Vec<u8> {
+    // Only bash goes on to offer files when no listed value fits, and a job may be a file.
+    let with_jobs = |argument: Arg| match argument.get_id().as_str() {
+        "job" | "then" if shell == Shell::Bash => {
+            argument.value_parser(PossibleValuesParser::new(BUNDLED.iter().map(|(name, _)| name)))
+        }
+        _ => argument,
+    };
+    let (mut command, mut script) = (command.mut_subcommands(|command| command.mut_args(with_jobs)), Vec::new());
+    clap_complete::generate(shell, &mut command, "mrhost", &mut script);
+    script
 }
 
 fn parameter_row(parameter: &Parameter) -> (String, String) {

@@ -55,6 +55,7 @@ enum Command {
 }
 
 fn execute() -> Result<()> {
+    plugins::check_subcommand(std::env::args_os().nth(1))?;
     let matches = Cli::command().get_matches();
     let text = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Run(flags) => return run::run(&flags, matches.subcommand_matches("run").unwrap_or(&matches)),
@@ -63,11 +64,7 @@ fn execute() -> Result<()> {
         Command::New(flags) => new::new(&flags)?.into_bytes(),
         Command::Build(flags) => build::build(&flags)?.into_bytes(),
         Command::Check(flags) => return check::check(&flags),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "mrhost", &mut script);
-            script
-        }
+        Command::Completions { shell } => inspect::completions(shell, Cli::command()),
     };
     std::io::stdout().write_all(&text).map_err(mrhost::Error::output)
 }

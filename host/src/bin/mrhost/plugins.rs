@@ -28,16 +28,29 @@ fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
 
 fn no_such_job(name: &OsStr, why: &io::Error) -> Error {
     let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let scores = BUNDLED.iter().map(|(known, _)| (strsim::jaro_winkler(known, &stem), known));
-    let hint = match scores.max_by(|left, right| left.0.total_cmp(&right.0)) {
-        Some((0.75.., nearest)) => format!("did you mean {nearest}? `mrhost jobs` lists them all"),
-        _ => "`mrhost jobs` lists the bundled ones".into(),
+    // Jaro's measure misses two swapped letters in a short name.
+    let score = |known| if strsim::osa_distance(known, &stem) == 1 { 0.95 } else { strsim::jaro_winkler(known, &stem) };
+    let names: Vec<_> = BUNDLED.iter().map(|&(known, _)| known).collect();
+    let hint = match names.iter().map(|known| (score(known), known)).max_by(|left, right| left.0.total_cmp(&right.0)) {
+        Some((0.8.., nearest)) => format!("did you mean {nearest}? `mrhost jobs` lists them all"),
+        _ => format!("`mrhost jobs` describes the bundled ones: {}", names.join(", ")),
     };
     Error::usage(format!(
         "{} is not a bundled job, and cannot be read as a file: {why}",
         printable(name.as_bytes(), 500)
     ))
     .with_detail(hint)
+}
+
+/// Refuses a job's name in the place of `run`, and says what to type.
+pub fn check_subcommand(typed: Option<OsString>) -> Result<()> {
+    let name = typed.unwrap_or_default();
+    let name = name.to_string_lossy();
+    if mrhost::bundled(&name).is_some() || name.ends_with(".wasm") {
+        let name = printable(name.as_bytes(), 500);
+        return Err(Error::usage(format!("{name} is a job, not a command; type `mrhost run {name}`")));
+    }
+    Ok(())
 }
 
 impl Loader {
@@ -57,7 +70,11 @@ impl Loader {
             Some(wasm) => self.runtime.load(&shown, wasm, &self.monitor),
             None => {
                 let wasm = read(name.as_ref(), Runtime::MAX_PLUGIN_BYTES).map_err(|error| no_such_job(name, &error))?;
-                self.runtime.load(&shown, &wasm, &self.monitor)
+                let may_be_input = !wasm.starts_with(b"\0asm") && !shown.ends_with(".wasm");
+                self.runtime.load(&shown, &wasm, &self.monitor).map_err(|error| match may_be_input {
+                    true => error.with_detail("the job comes before its inputs, as in `mrhost run sum numbers.txt`"),
+                    false => error,
+                })
             }
         }
     }
@@ -70,6 +87,10 @@ pub fn add_argument(job: &mut Job, typed: &OsString) -> Result<()> {
     let (Some(Ok(name)), Some(value)) = (halves.next().map(str::from_utf8), halves.next()) else {
         return Err(Error::usage(format!("-p {shown}: expected NAME=VALUE")));
     };
+    if job.arguments.iter().any(|given| given.name == name) {
+        let why = "it is given twice; a parameter has one value, and a list is written as a,b";
+        return Err(Error::usage(format!("-p {shown}: {why}")));
+    }
     let mut kinds = job
         .plugins()
         .filter_map(|plugin| plugin.description().parameter(name))

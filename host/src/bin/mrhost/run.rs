@@ -44,7 +44,7 @@ fn execute(flags: &RunFlags, matches: &ArgMatches, monitor: &Arc<Monitor>, termi
     // The standard library's own handle would look for line ends in all that is written.
     let stdout = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(Error::output)?);
     let (mut plain, mut shared) = (&stdout, terminal.share(&stdout));
-    let output = match &flags.output.output {
+    let output = match flags.output.output.as_ref().filter(|path| path.as_os_str() != "-") {
         Some(path) => Output::Directory { path: path.clone(), overwrite: flags.output.overwrite },
         None if stdout.is_terminal() => Output::Terminal(&mut shared),
         None => Output::Stream(&mut plain),

@@ -79,6 +79,7 @@ impl Row {
             (Some(position), _) if position < self.fields.len() => Ok(position),
             (Some(_), _) => Err(input_error(format!("there is no column {name} in a row of {}", self.fields.len()))),
             (None, &[field]) => Ok(field),
+            (None, []) => Err(input_error(format!("there is no column {name}"))),
             (None, _) => Err(input_error(format!("more than one column is called {name}"))),
         }
     }
@@ -118,9 +119,39 @@ impl Row {
     }
 }
 
-fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error {
-    let names: Vec<_> = columns.named.iter().take(20).map(|column| printable(&column.name, 100)).collect();
-    let (names, shown) = (names.join(", "), printable(first_row.trim_ascii_end(), 300));
+fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names.into_iter().take(20).map(|name| printable(name, 100)).collect::<Vec<_>>().join(", ")
+}
+
+/// Refuses the columns that a job asks of the one before it, unless that one's `names` have them.
+pub fn check_columns(names: &[String], columns: &CsvColumns) -> Result<()> {
+    let row = Row { separator: b',', len: 0, fields: names.iter().map(|name| name.clone().into()).collect() };
+    let found = columns.named.iter().try_for_each(|column| row.place_of(column).map(drop));
+    found.map_err(|error| Error::usage(format!("{error}; its columns are {}", listed(names))))
+}
+
+/// The rows that were tried as the header and are worth showing.
+#[derive(Default)]
+struct Tried {
+    first: Option<Vec<u8>>,
+    /// The first of the widest rows, which is the header if titles come first: its width, line and text.
+    widest: (usize, u64, Vec<u8>),
+}
+
+impl Tried {
+    fn add(&mut self, line: u64, text: &[u8], rows: &[Row]) {
+        self.first.get_or_insert_with(|| text.to_vec());
+        let width = rows.iter().map(|row| row.fields.iter().filter(|field| !field.is_empty()).count()).max();
+        if let Some(width) = width.filter(|&width| width > self.widest.0) {
+            self.widest = (width, line, text.to_vec());
+        }
+    }
+}
+
+fn no_header(columns: &CsvColumns, reading: &Reading, tried: &Tried) -> Error {
+    let (first_row, (_, widest_line, widest)) = (tried.first.as_deref().unwrap_or_default(), &tried.widest);
+    let names = listed(columns.named.iter().map(|column| &column.name));
+    let shown = printable(first_row.trim_ascii_end(), 300);
     let error =
         match reading.header_line {
             _ if columns.by_position() => input_error("its first row has unbalanced quotes").with_detail(shown),
@@ -129,7 +160,11 @@ fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error
             None => input_error(format!("no header has the columns {names}"))
                 .with_detail(format!("the first row is: {shown}")),
         };
-    error.with_detail(match str::from_utf8(first_row) {
+    let error = match widest.trim_ascii_end() {
+        widest if widest.is_empty() || widest == first_row.trim_ascii_end() => error,
+        widest => error.with_detail(format!("line {widest_line} is: {}", printable(widest, 300))),
+    };
+    error.with_detail(match str::from_utf8(first_row).and(str::from_utf8(widest)) {
         Ok(_) => {
             "--delimiter and --header-line say how it is laid out; without a header, name columns #1, #2 and so on"
         }
@@ -140,10 +175,33 @@ fn no_header(columns: &CsvColumns, reading: &Reading, first_row: &[u8]) -> Error
 /// Refuses the next `len` bytes if they are too long for a record, since the reader then cuts off the input.
 fn check_length(reader: &Reader, len: usize, line: u64) -> Result<()> {
     let end = if reader.bytes()[..len].ends_with(b"\r\n") { 2 } else { 1 };
-    if len - end > reader.max_line {
+    if len.saturating_sub(end) > reader.max_line {
         return Err(Limit::Record.hit(Size(reader.max_line as u64)).at(format_args!("line {line}")));
     }
     Ok(())
+}
+
+/// The length of the line that follows `before` others, or 0 at the end.
+fn next_line(reader: &mut Reader, before: u64) -> Result<usize> {
+    let len = reader.lines(1).map_err(unreadable)?;
+    check_length(reader, len, before + 1)?;
+    Ok(len)
+}
+
+fn too_short(header_line: u64) -> Error {
+    input_error(format!("it has no line {header_line} to be its header"))
+}
+
+/// Consumes a file of plain lines up to and including its `header_line`.
+pub fn skip_header(reader: &mut Reader, header_line: u64) -> Result<Header> {
+    for before in 0..header_line {
+        match next_line(reader, before)? {
+            0 if before == 0 => return Ok(Header::default()),
+            0 => return Err(too_short(header_line)),
+            len => reader.consume(len),
+        }
+    }
+    Ok(Header { layout: None, lines: header_line, title_rows: header_line.saturating_sub(1) as usize })
 }
 
 /// Consumes all that comes before the first row of data.
@@ -155,18 +213,17 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         None if by_position => b"\t;,".to_vec(),
         None => b",;\t".to_vec(),
     };
-    let (mut header, mut first_row) = (Header::default(), None);
+    let (mut header, mut tried) = (Header::default(), Tried::default());
     let header_line = reading.header_line.filter(|_| !exact);
     let max_broken = if exact || by_position { reader.max_line } else { MAX_BROKEN_BYTES };
-    while let len @ 1.. = reader.lines(1).map_err(unreadable)? {
-        check_length(reader, len, header.lines + 1)?;
+    while let len @ 1.. = next_line(reader, header.lines)? {
         let rows = separators.iter().filter_map(|&separator| peek_row(reader, separator, max_broken).transpose());
         let mut rows = rows.collect::<Result<Vec<_>>>()?;
         let blank = !exact && rows.iter().any(Row::is_blank);
         // A header line that was named is skipped when columns are given by position.
         let is_due = header_line.is_none_or(|line| header.lines + 1 >= line + u64::from(by_position));
         if is_due && (!blank || header_line.is_some() && !by_position) {
-            let first_row = first_row.get_or_insert_with(|| reader.bytes()[..len].to_vec());
+            tried.add(header.lines + 1, &reader.bytes()[..len], &rows);
             rows.retain(|row| by_position || row.holds(columns));
             let best = rows
                 .iter()
@@ -189,18 +246,16 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                 }
                 return Ok(header);
             } else if by_position || exact || header_line.is_some() || header.title_rows >= MAX_TITLE_ROWS {
-                return Err(no_header(columns, reading, first_row));
+                return Err(no_header(columns, reading, &tried));
             }
         }
-        header.title_rows += usize::from(!blank);
+        header.title_rows += usize::from(!blank && header_line != Some(header.lines + 1));
         header.lines += 1;
         reader.consume(len);
     }
-    match (first_row, header_line) {
-        (Some(first_row), _) => Err(no_header(columns, reading, &first_row)),
-        (_, Some(line)) if header.title_rows > 0 && header.lines < line => {
-            Err(input_error(format!("it has no line {line} to be its header")))
-        }
+    match header_line {
+        _ if tried.first.is_some() => Err(no_header(columns, reading, &tried)),
+        Some(line) if header.title_rows > 0 && header.lines < line => Err(too_short(line)),
         _ => Ok(header),
     }
 }

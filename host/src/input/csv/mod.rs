@@ -9,7 +9,7 @@ mod tokens;
 use std::sync::OnceLock;
 
 pub use columns::{Parser, Source};
-pub use header::{Header, read_header};
+pub use header::{Header, check_columns, read_header, skip_header};
 pub use tokens::ends_inside_quotes;
 
 /// A column that the job gets.

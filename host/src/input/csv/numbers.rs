@@ -43,7 +43,12 @@ fn read_any(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Dec
     }
     let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| layout.separator == b';');
     let number = Decimal::parse(field.into(), mark.unwrap_or(b'.')).map_err(|why| {
-        let reason = format!("{} \"{}\" {why}", printable(&wanted.name, 100), printable(field, 60));
+        let hint = match layout.separator {
+            _ if !field.contains(&b',') => "",
+            b';' => " (write no thousands separators)",
+            _ => " (write a decimal point, and no thousands separators)",
+        };
+        let reason = format!("{} \"{}\" {why}{hint}", printable(&wanted.name, 100), printable(field, 60));
         Error::new(ErrorKind::BadRecord, reason)
     })?;
     if mark.is_some_and(|mark| *layout.decimal_mark.get_or_init(|| mark) != mark) {

@@ -2,7 +2,9 @@
 
 use super::Layout;
 use super::tokens::{self, Tokens};
-use crate::input::{Fault, lines};
+use crate::input::Fault;
+use crate::input::lines::{self, BYTE_ORDER_MARK};
+use crate::printable;
 use crate::report::{Counter, Counters};
 
 /// A row that has as many fields as its file's header.
@@ -13,8 +15,6 @@ pub struct Row {
     /// Where the ends of its fields start among the tokens.
     pub first: u32,
 }
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 fn is_line_end(byte: u8) -> bool {
     (byte == b'\n') | (byte == b'\r')
@@ -94,9 +94,14 @@ pub fn find(
         } else if ends.len() == layout.width {
             rows.push(Row { start: start as u32, first });
         } else {
+            let noun = if ends.len() == 1 { "field" } else { "fields" };
+            let model = match &layout.header[..] {
+                [] => "the first row".into(),
+                header => format!("the header ({})", printable(header, 60)),
+            };
             faults.push(Fault::bad_record(
                 start,
-                format!("it has {} fields where the file's rows have {}", ends.len(), layout.width),
+                format!("it has {} {noun}, but {model} has {}", ends.len(), layout.width),
             ));
         }
         (start, first) = (lines::next_start(text, end), first + ends.len() as u32);
