@@ -132,14 +132,29 @@ fn wait_for(screen: &mut File, phrase: &str) -> String {
 }
 
 #[test]
-fn a_terminal_gets_a_progress_bar_that_is_gone_at_the_end() {
-    let (dir, (mut screen, device)) = (Dir::with([("in", &"a line\n".repeat(300_000))]), terminal());
-    // The job waits for its output to be read, which keeps the bar up.
-    let child = dir.command("run unwrap-lines in --timeout 100s").env("TERM", "xterm").stderr(device).spawn().unwrap();
+fn a_terminal_gets_one_progress_bar_that_is_gone_at_the_end() {
+    let (dir, (mut screen, device)) = (Dir::with([]), terminal());
+    // The map phase waits for the end of its input, and the reduce phase for its output to be read.
+    let mut child = dir
+        .command("run sort --timeout 100s")
+        .env("TERM", "xterm")
+        .stdin(Stdio::piped())
+        .stderr(device)
+        .spawn()
+        .unwrap();
+    let mut shown = wait_for(&mut screen, "sort: map");
+    child.stdin.take().unwrap().write_all("a line\n".repeat(300_000).as_bytes()).unwrap();
+    shown += &wait_for(&mut screen, "sort: reduce");
     let bar = wait_for(&mut screen, " left");
-    assert!(["unwrap-lines: map", "%", "B/s"].iter().all(|part| bar.contains(part)), "{bar}");
-    assert!(child.wait_with_output().unwrap().status.success());
-    assert!(wait_for(&mut screen, "mrhost: 300000 records").ends_with("\x1b[2Kmrhost: 300000 records"));
+    assert!(bar.contains('%') && bar.contains("B/s"), "{bar}");
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert!(child.wait_with_output().unwrap().status.success()));
+        shown += &wait_for(&mut screen, "mrhost: 300000 records");
+    });
+    const ERASE: &str = "\x1b[2K";
+    let mut drawings = shown.split("sort: ").skip(1).collect::<Vec<_>>().into_iter();
+    assert!(drawings.next_back().unwrap().ends_with(&format!("{ERASE}mrhost: 300000 records")), "{shown:?}");
+    assert!(drawings.all(|drawing| drawing.ends_with(ERASE)), "{shown:?}");
 }
 
 #[test]

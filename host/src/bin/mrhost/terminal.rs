@@ -1,6 +1,8 @@
 //! Standard error: messages, and a progress bar if it is a terminal.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use mrhost::{Error, ErrorKind, Message, Progress};
@@ -25,11 +27,13 @@ pub fn report_error(error: &Error) -> u8 {
 #[derive(Clone)]
 pub struct Terminal {
     bar: Option<ProgressBar>,
+    /// Whether the bar has been put on the screen.
+    drawn: Arc<AtomicBool>,
 }
 
 impl Terminal {
     pub fn new(show_progress: bool) -> Self {
-        Self { bar: (show_progress && io::stderr().is_terminal()).then(ProgressBar::hidden) }
+        Self { bar: (show_progress && io::stderr().is_terminal()).then(ProgressBar::hidden), drawn: Arc::default() }
     }
 
     /// What shows a run's messages, above the bar.
@@ -57,9 +61,13 @@ impl Terminal {
             bar.set_length(progress.total.unwrap_or(0));
             bar.set_message(progress.phase);
             bar.reset_eta();
-            bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         bar.set_position(progress.done);
+        // A second target would not know of the line that the first had drawn, and would leave it behind.
+        if !self.drawn.swap(true, Relaxed) {
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.tick();
     }
 
     pub fn stop_progress(&self) {
