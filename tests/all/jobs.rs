@@ -204,3 +204,10 @@ fn every_stage_is_checked_before_the_first_starts() {
     dir.run("sum in --then stats -p value=total").ends(2, ["no column total", "its columns are sum"]);
     dir.run("sum in --then stats -p value=#2").ends(2, ["no column #2"]);
 }
+
+#[test]
+fn an_empty_directory_is_a_side_of_a_join() {
+    let dir = Dir::with([("left", "id,name\n1,al\n"), ("right/_SUCCESS", "")]);
+    assert_eq!(dir.run("join left right -p on=id -p how=left").rows(), "1\tal\n");
+    dir.run("join left left right -p on=id").ends(2, ["exactly two inputs"]);
+}

@@ -167,7 +167,7 @@ impl PartialEq for Bytes<'_> {
     fn eq(&self, other: &Self) -> bool {
         let same_rest = || match self.len() {
             ..=16 => true,
-            ..=32 => self.get().last_chunk::<16>() == other.get().last_chunk(),
+            17..=32 => self.get().last_chunk::<16>() == other.get().last_chunk(),
             _ => self.get() == other.get(),
         };
         (self.len() == other.len()) & (self.head() == other.head()) && same_rest()

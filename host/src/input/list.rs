@@ -23,18 +23,22 @@ pub fn list_inputs(arguments: &[OsString], monitor: &Monitor) -> Result<Vec<Inpu
     }
     let mut inputs = Vec::new();
     for (number, argument) in (0..).zip(arguments) {
-        let listed = list(argument).map_err(|error| {
+        let mut listed = list(argument).map_err(|error| {
             match likely_slip(argument, number > 0 && number as usize + 1 == arguments.len()) {
                 Some(hint) => error.with_detail(hint),
                 None => error,
             }
         })?;
+        if listed.is_empty() {
+            // An empty directory is still one of the job's inputs, such as a side of a join.
+            listed.push(Input::bytes(argument.to_string_lossy(), []));
+        }
         inputs.extend(listed.into_iter().map(|input| input.of_argument(number)));
         monitor.check()?;
     }
     keep_out_own_output(&mut inputs, monitor);
     let mut seen = HashSet::new();
-    if let Some(repeated) = inputs.iter().find(|input| !seen.insert(input.identity)) {
+    if let Some(repeated) = inputs.iter().find(|input| input.identity.is_some_and(|identity| !seen.insert(identity))) {
         monitor.warn(format!("{} is named more than once, and is read each time", printable(&repeated.name, 500)));
     }
     Ok(inputs)

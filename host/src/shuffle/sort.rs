@@ -77,7 +77,7 @@ pub fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
 fn sort(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], depth: usize, level: usize) {
     match entries.len() {
         ..2 => {}
-        ..=FEW => sort_few(bytes, entries, spare, depth),
+        2..=FEW => sort_few(bytes, entries, spare, depth),
         _ => sort_many(bytes, entries, spare, depth, level),
     }
 }
