@@ -61,7 +61,11 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], ids
         }
     }
     for at in unsure[..unsure_len].iter().map(|&at| usize::from(at)) {
-        ids[at] = table.find_or_insert(keys.resolve(cells[at]), heads[at], hashes[at]);
+        // A long key's head never matches, but its candidate is nearly always right.
+        let (key, candidate) = (keys.resolve(cells[at]), ids[at] as usize);
+        if candidate >= table.len() || table.key(candidate) != key {
+            ids[at] = table.find_or_insert(key, heads[at], hashes[at]);
+        }
     }
 }
 
