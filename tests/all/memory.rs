@@ -5,7 +5,7 @@
 use std::fs::{self, File};
 use std::hash::BuildHasher;
 use std::io::{BufRead, BufReader, BufWriter, Write};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use foldhash::quality::FixedState;
@@ -130,10 +130,12 @@ fn a_guest_reducing_one_key_with_100m_values() {
 #[test]
 fn counting_a_gzip_file_that_expands_1000_fold() {
     let dir = generated(|file| {
-        let (mut gzip, lines) =
-            (flate2::write::GzEncoder::new(file, flate2::Compression::best()), "a\n".repeat(500_000));
-        (0..500).for_each(|_| gzip.write_all(lines.as_bytes()).unwrap());
-        gzip.finish().unwrap();
+        // flate2's encoder does not reach that ratio.
+        let into = file.get_ref().try_clone().unwrap();
+        let mut gzip = Command::new("gzip").arg("-9").stdin(Stdio::piped()).stdout(into).spawn().unwrap();
+        let lines = "a\n".repeat(500_000);
+        (0..500).for_each(|_| gzip.stdin.as_ref().unwrap().write_all(lines.as_bytes()).unwrap());
+        assert!(gzip.wait().unwrap().success());
     });
     assert!(fs::metadata(dir.path("in")).unwrap().len() <= 500_000);
     assert_eq!(bounded_rows(&dir, "count").0, "250000000\n");
