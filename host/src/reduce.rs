@@ -20,8 +20,6 @@ struct Reducer<'m, 'a, 'r> {
     groups: GroupReader<'m, 'a>,
     writer: RowWriter<'m, 'r>,
     stash: Stash,
-    /// Whether the guest has been told that its groups are at an end.
-    drained: bool,
 }
 
 impl Port for Reducer<'_, '_, '_> {
@@ -30,9 +28,7 @@ impl Port for Reducer<'_, '_, '_> {
     }
 
     fn next_groups(&mut self) -> Result<Option<&Groups>> {
-        let groups = self.groups.next_batch()?;
-        self.drained = groups.is_none();
-        Ok(groups)
+        self.groups.next_batch()
     }
 
     fn stash(&mut self, rows: &BlockRef<'_>) -> Result<()> {
@@ -60,7 +56,7 @@ impl Reducer<'_, '_, '_> {
                     self.copy_pairs(stage.hidden)?;
                     continue;
                 };
-                let mut instance = spare.take().map_or_else(|| reducer.instantiate().map(|made| made.0), Ok)?;
+                let mut instance = reducer.reuse_or_instantiate(spare.take())?;
                 self.call(&mut instance, part)?;
                 if stage.schema.reduce == Reduce::Stateless {
                     spare = Some(instance);
@@ -83,9 +79,8 @@ impl Reducer<'_, '_, '_> {
     }
 
     fn call(&mut self, instance: &mut Instance, part: u32) -> Result<()> {
-        self.drained = false;
         instance.reduce(part, self)?;
-        if !self.drained && self.groups.next_batch()?.is_some() {
+        if self.groups.next_batch()?.is_some() {
             return Err(instance.blame(Error::protocol("its reducer returned before it had asked for every group")));
         }
         Ok(())
@@ -100,8 +95,7 @@ pub fn reduce(
     monitor: &Monitor,
 ) -> Result<()> {
     on_every_thread(monitor, || {
-        let mut reducer =
-            Reducer { groups: GroupReader::new(merge), writer: rows.writer(), stash: Stash::new(temp), drained: false };
+        let mut reducer = Reducer { groups: GroupReader::new(merge), writer: rows.writer(), stash: Stash::new(temp) };
         // Halting comes before the task is dropped, so that no thread takes its end for the data's.
         reducer.run(stage).map_err(|error| monitor.halt(error))
     })

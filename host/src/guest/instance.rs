@@ -43,6 +43,11 @@ impl Configured {
         self.start(self.environment.clone(), Log::new(&self.environment.monitor, &self.plugin.code.name))
     }
 
+    /// The `spare` instance if there is one, and otherwise a fresh one.
+    pub fn reuse_or_instantiate(&self, spare: Option<Instance>) -> Result<Instance> {
+        spare.map_or_else(|| Ok(self.instantiate()?.0), Ok)
+    }
+
     /// An instance whose log and counters go nowhere, to do again what another has done.
     pub fn instantiate_muted(&self) -> Result<Instance> {
         Ok(self.start(Environment { counters: Arc::default(), ..self.environment.clone() }, Log::muted())?.0)

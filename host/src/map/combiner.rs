@@ -51,10 +51,8 @@ impl Port for CombinePort<'_> {
 
 impl Combiner for GuestCombiner<'_> {
     fn combine(&mut self, groups: &Groups, out: &mut Block) -> Result<()> {
-        let mut instance = match self.instance.take() {
-            Some(instance) => instance,
-            None => self.plugin.expect("the shuffle calls a combiner only if the job has one").instantiate()?.0,
-        };
+        let plugin = self.plugin.expect("the shuffle calls a combiner only if the job has one");
+        let mut instance = plugin.reuse_or_instantiate(self.instance.take())?;
         self.given_bytes = groups.values.string_bytes() + if out.rows == 0 { 0 } else { self.given_bytes };
         let (given_bytes, max_growth) = (self.given_bytes, instance.limits().call);
         let mut port = CombinePort { value: self.value, out, owed: groups.keys.rows, given_bytes, max_growth };

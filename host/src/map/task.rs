@@ -87,8 +87,7 @@ impl<'a> Mapper<'a> {
                 Some(instance) => instance,
                 None if batch.is_none() && place != Place::default() => return Ok(true),
                 None => {
-                    let mut instance =
-                        self.instance.take().map_or_else(|| stage.mapper.instantiate().map(|made| made.0), Ok)?;
+                    let mut instance = stage.mapper.reuse_or_instantiate(self.instance.take())?;
                     counters.add(Counter::MapTasks, 1);
                     call(None, &mut |port| instance.begin(place.file, place.task, stage.schema.parts, port)).0?;
                     begun.insert(instance)

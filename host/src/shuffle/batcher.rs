@@ -34,8 +34,6 @@ pub struct Batcher<'a> {
     shuffle: &'a Shuffle<'a>,
     batch: Groups,
     max_keys: usize,
-    /// The bytes of the batch's strings.
-    bytes: usize,
     /// The last key of the last step.
     previous: Option<Vec<u8>>,
     /// The length of its part and its group.
@@ -69,7 +67,6 @@ impl<'a> Batcher<'a> {
             shuffle,
             max_keys: (BATCH_CELLS / batch.values.columns.len().max(1)).clamp(1, BATCH_KEYS),
             batch,
-            bytes: 0,
             previous: None,
             group_len: 0,
             step: Box::new(step),
@@ -87,13 +84,12 @@ impl<'a> Batcher<'a> {
 
     pub fn begin_batch(&mut self) {
         self.batch.clear();
-        self.bytes = 0;
     }
 
     /// Reads some records of one part from `at` on. Says whether the batch can take more.
     pub fn read(&mut self, window: &Sorted, at: &mut usize) -> Result<bool> {
         let full = self.batch.keys.rows.max(self.batch.values.rows / VALUES_PER_KEY) >= self.max_keys
-            || self.bytes >= BATCH_BYTES;
+            || self.batch.keys.string_bytes() + self.batch.values.string_bytes() >= BATCH_BYTES;
         if full && self.folder.is_none() {
             return Ok(false);
         }
@@ -188,9 +184,7 @@ impl<'a> Batcher<'a> {
         let (step, Groups { keys, values, .. }) = (&*self.step, &mut self.batch);
         let encoded = step.values[..step.len].iter().map(|&cell| records.resolve(cell));
         let Some(folder) = &mut self.folder else {
-            encoded.into_iter().try_for_each(|value| value::decode(value, values)).ok_or_else(damaged)?;
-            self.bytes = keys.string_bytes() + values.string_bytes();
-            return Ok(());
+            return encoded.into_iter().try_for_each(|value| value::decode(value, values)).ok_or_else(damaged);
         };
         // The row before the step's first new key, which is -1 in a new batch.
         let base = ((keys.rows - step.start_count) as u32).wrapping_sub(1);
@@ -205,7 +199,6 @@ impl<'a> Batcher<'a> {
         folder.add(keys.rows, Slots::Each(&self.slots), &self.unfolded.view().columns)?;
         self.unfolded.clear();
         self.slots.clear();
-        self.bytes = keys.string_bytes();
         Ok(())
     }
 
