@@ -1,9 +1,11 @@
 //! A job's help and parameters, and the checking of what users give for them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result, printable};
 
 /// The values that a parameter takes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ParameterKind {
     /// Any text.
     Text,
@@ -18,7 +20,7 @@ pub enum ParameterKind {
 }
 
 /// A parameter of a job. Its text is safe to print.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     /// What users call it.
     pub name: String,
@@ -63,12 +65,13 @@ impl Parameter {
 }
 
 /// A value for a parameter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Argument {
     /// The parameter's name.
     pub name: String,
     /// Its text. For a [`ParameterKind::File`] this is the file's contents: the library opens no
     /// path on a parameter's behalf.
+    #[serde(with = "serde_bytes")]
     pub value: Vec<u8>,
 }
 
@@ -80,7 +83,7 @@ impl Argument {
 }
 
 /// What a job says before it sees any parameter. Its text is safe to print.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Description {
     /// What the job calls itself.
     pub name: String,

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
 
 use crate::report::{Report, StageReport, Use};
 use crate::{Error, ErrorKind, Limit, Limits, Profile, Result, Size};
@@ -24,7 +25,7 @@ pub enum Message<'a> {
 }
 
 /// How far the current phase has come.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     /// The job and its phase, such as `wordcount: map`.
     pub phase: String,
@@ -168,7 +169,8 @@ impl Monitor {
             ("output_bytes", measured(&usage.output, limits.output)),
             ("log_bytes", measured(&usage.log, Some(limits.log))),
         ];
-        Report { seconds: elapsed.as_secs_f64(), limits: limits.into(), ..self.report.lock().clone() }
+        let limits = limits.map(|(name, used)| (name.into(), used)).into();
+        Report { seconds: elapsed.as_secs_f64(), limits, ..self.report.lock().clone() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, printable};
 
@@ -77,13 +77,13 @@ impl Counters {
     }
 
     pub fn report(&self, job: &str, seconds: PhaseSeconds) -> StageReport {
-        let counters = Counter::NAMES.iter().zip(&self.host).map(|(&name, count)| (name, count.load(Relaxed)));
+        let counters = Counter::NAMES.iter().zip(&self.host).map(|(&name, count)| (name.into(), count.load(Relaxed)));
         StageReport { job: job.into(), counters: counters.collect(), job_counters: self.job.lock().clone(), seconds }
     }
 }
 
 /// The wall-clock time of each phase of a stage.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PhaseSeconds {
     /// Reading, mapping, combining, sorting and spilling.
     pub map: f64,
@@ -94,12 +94,12 @@ pub struct PhaseSeconds {
 }
 
 /// What one job of a chain did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StageReport {
     /// The job's name.
     pub job: String,
     /// The host's counters.
-    pub counters: BTreeMap<&'static str, u64>,
+    pub counters: BTreeMap<String, u64>,
     /// The counters that the job named.
     pub job_counters: BTreeMap<String, u64>,
     /// How long it took.
@@ -114,7 +114,7 @@ impl StageReport {
 }
 
 /// How near a run came to a limit.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Use {
     /// The most that was used.
     pub used: u64,
@@ -123,14 +123,14 @@ pub struct Use {
 }
 
 /// What a run did, so far or in the end.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     /// Its wall-clock time.
     pub seconds: f64,
     /// Each stage that started.
     pub stages: Vec<StageReport>,
     /// The use of each limit that is measured, by a name that ends in its unit.
-    pub limits: BTreeMap<&'static str, Use>,
+    pub limits: BTreeMap<String, Use>,
     /// What the user should know even though the job went on.
     pub warnings: Vec<String>,
 }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use crate::check::Passes;
 use crate::disk::{TempFile, TempSpace};
 use crate::guest::{Environment, InputFile};
@@ -32,7 +34,7 @@ pub struct Run {
 }
 
 /// A phase that a job can stop after.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Phase {
     /// The pairs as the mapper emits them
     Map,

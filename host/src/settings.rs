@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Size};
 
@@ -24,7 +25,7 @@ static HALF_OF_THE_MACHINE: LazyLock<u64> = LazyLock::new(|| {
 });
 
 /// How a job runs. No setting here but `reducers` changes its result.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
     /// How many threads work. By default, one for each core.
     pub threads: Option<usize>,
@@ -79,7 +80,7 @@ impl Settings {
 }
 
 /// How input is read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reading {
     /// The inputs' encoding. By default UTF-8. A byte order mark overrides it.
     pub encoding: Option<&'static Encoding>,
@@ -114,7 +115,7 @@ impl Reading {
 }
 
 /// What plugins may use; `docs/security.md` gives the reasons.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limits {
     /// The wall-clock time of a whole run.
     pub timeout: Option<Duration>,

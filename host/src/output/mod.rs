@@ -16,6 +16,7 @@ use std::path::PathBuf;
 
 pub(crate) use format::Formatter;
 pub(crate) use rows::{RowWriter, Rows};
+use serde::{Deserialize, Serialize};
 pub(crate) use sink::{Sink, open};
 
 use crate::{Error, Result};
@@ -36,7 +37,7 @@ pub enum Output<'a> {
 }
 
 /// How a row is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Format {
     /// Fields separated by a tab, as Hadoop writes them
     #[default]
@@ -48,7 +49,7 @@ pub enum Format {
 }
 
 /// How the output is compressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Compression {
     /// gzip
     #[value(alias = "gzip")]
@@ -59,7 +60,7 @@ pub enum Compression {
 }
 
 /// What the output looks like.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Form {
     /// How a row is written.
     pub format: Format,
