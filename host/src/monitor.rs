@@ -1,5 +1,6 @@
 //! Watching and stopping a run from outside.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -7,8 +8,11 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Report, StageReport, Use};
-use crate::{Error, ErrorKind, Limit, Limits, Profile, Result, Size};
+use crate::report::{Counters, Report, StageReport, Use};
+use crate::{Error, ErrorKind, Limit, Limits, Profile, Result, Size, printable};
+
+/// More than any name that a run makes.
+const MAX_NAME_CHARS: usize = 2000;
 
 /// Something for the user to read while a job runs. Its text is safe to print.
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +108,7 @@ impl Monitor {
     }
 
     /// Makes every thread of the run stop. The first error is the run's, and is returned.
-    pub(crate) fn halt(&self, error: Error) -> Error {
+    pub fn halt(&self, error: Error) -> Error {
         self.halted.get_or_init(|| error).clone()
     }
 
@@ -126,7 +130,8 @@ impl Monitor {
         self.check()
     }
 
-    pub(crate) fn tell(&self, message: Message<'_>) {
+    /// Passes a message on to the listener.
+    pub fn tell(&self, message: Message<'_>) {
         (self.listener)(message);
     }
 
@@ -136,18 +141,41 @@ impl Monitor {
         self.report.lock().warnings.push(warning);
     }
 
-    pub(crate) fn start_phase(&self, phase: String, total: Option<u64>) {
+    /// Begins a phase of `total` bytes, if that is known.
+    pub fn start_phase(&self, phase: String, total: Option<u64>) {
         *self.phase.lock() = Progress { phase, done: 0, total };
         self.done.store(0, Relaxed);
     }
 
-    pub(crate) fn advance(&self, bytes: u64) {
+    /// Counts bytes that the phase has been through.
+    pub fn advance(&self, bytes: u64) {
         self.done.fetch_add(bytes, Relaxed);
     }
 
     /// How far the current phase has come.
     pub fn progress(&self) -> Progress {
         Progress { done: self.done.load(Relaxed), ..self.phase.lock().clone() }
+    }
+
+    /// Shows the progress of a run that takes place elsewhere.
+    pub fn set_progress(&self, progress: Progress) {
+        self.done.store(progress.done, Relaxed);
+        *self.phase.lock() = Progress { phase: printable(&progress.phase, MAX_NAME_CHARS), ..progress };
+    }
+
+    /// Takes the stages and the use of limits from a run that took place elsewhere. Whoever made
+    /// that report is not trusted to have escaped its names, or to know every counter.
+    pub fn adopt(&self, theirs: Report) {
+        fn escaped<T>(named: BTreeMap<String, T>) -> BTreeMap<String, T> {
+            named.into_iter().map(|(name, value)| (printable(name, MAX_NAME_CHARS), value)).collect()
+        }
+        let stage = |theirs: StageReport| {
+            let mut stage = Counters::default().report(&printable(theirs.job, MAX_NAME_CHARS), theirs.seconds);
+            stage.counters.extend(escaped(theirs.counters));
+            StageReport { job_counters: escaped(theirs.job_counters), ..stage }
+        };
+        let mut report = self.report.lock();
+        (report.stages, report.limits) = (theirs.stages.into_iter().map(stage).collect(), escaped(theirs.limits));
     }
 
     pub(crate) fn add_stage(&self, stage: StageReport) {
@@ -169,8 +197,11 @@ impl Monitor {
             ("output_bytes", measured(&usage.output, limits.output)),
             ("log_bytes", measured(&usage.log, Some(limits.log))),
         ];
-        let limits = limits.map(|(name, used)| (name.into(), used)).into();
-        Report { seconds: elapsed.as_secs_f64(), limits, ..self.report.lock().clone() }
+        let mut report = Report { seconds: elapsed.as_secs_f64(), ..self.report.lock().clone() };
+        for (name, used) in limits {
+            report.limits.entry(name.into()).or_insert(used);
+        }
+        report
     }
 }
 

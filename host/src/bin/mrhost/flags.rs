@@ -7,6 +7,8 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 use mrhost::{Compression, Encoding, Form, Format, Limits, Phase, Reading, Settings, Size};
 
+use crate::executor::ExecutorFlags;
+
 const EXAMPLES: &str = "\
 Examples:
   mrhost run sum numbers.txt
@@ -47,6 +49,8 @@ pub struct RunFlags {
     pub input: InputFlags,
     #[command(flatten)]
     pub output: OutputFlags,
+    #[command(flatten)]
+    pub executor: ExecutorFlags,
     #[command(flatten)]
     engine: EngineFlags,
     #[command(flatten)]

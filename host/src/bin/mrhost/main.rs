@@ -2,6 +2,8 @@
 
 mod build;
 mod check;
+mod command;
+mod executor;
 mod flags;
 mod inspect;
 mod kit;

@@ -1,5 +1,6 @@
 //! From the names and parameters on a command line to jobs.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
@@ -13,6 +14,13 @@ use mrhost::{
 };
 
 const MAX_PARAMETER_BYTES: usize = 256 << 20;
+
+/// A plugin's bytes, under the name that was typed.
+pub struct Component {
+    pub name: String,
+    pub wasm: Cow<'static, [u8]>,
+    pub bundled: bool,
+}
 
 pub struct Loader {
     runtime: Runtime,
@@ -53,6 +61,19 @@ pub fn check_subcommand(typed: Option<OsString>) -> Result<()> {
     Ok(())
 }
 
+impl Component {
+    /// A bundled job, or else the file at that path.
+    pub fn find(typed: &OsStr) -> Result<Self> {
+        let name = typed.to_string_lossy().into_owned();
+        let bundled = mrhost::bundled(&name);
+        let wasm = match bundled {
+            Some(wasm) => wasm.into(),
+            None => read(typed.as_ref(), Runtime::MAX_PLUGIN_BYTES).map_err(|error| no_such_job(typed, &error))?.into(),
+        };
+        Ok(Self { name, wasm, bundled: bundled.is_some() })
+    }
+}
+
 impl Loader {
     pub fn new(limits: &Limits, monitor: Arc<Monitor>) -> Result<Self> {
         // This name still works after the binary has been replaced.
@@ -65,18 +86,15 @@ impl Loader {
 
     /// A bundled job, or else the component at that path.
     pub fn plugin(&self, name: &OsStr) -> Result<Plugin> {
-        let shown = name.to_string_lossy();
-        match mrhost::bundled(&shown) {
-            Some(wasm) => self.runtime.load(&shown, wasm, &self.monitor),
-            None => {
-                let wasm = read(name.as_ref(), Runtime::MAX_PLUGIN_BYTES).map_err(|error| no_such_job(name, &error))?;
-                let may_be_input = !wasm.starts_with(b"\0asm") && !shown.ends_with(".wasm");
-                self.runtime.load(&shown, &wasm, &self.monitor).map_err(|error| match may_be_input {
-                    true => error.with_detail("the job comes before its inputs, as in `mrhost run sum numbers.txt`"),
-                    false => error,
-                })
-            }
-        }
+        self.load(&Component::find(name)?)
+    }
+
+    pub fn load(&self, Component { name, wasm, .. }: &Component) -> Result<Plugin> {
+        let may_be_input = !wasm.starts_with(b"\0asm") && !name.ends_with(".wasm");
+        self.runtime.load(name, wasm, &self.monitor).map_err(|error| match may_be_input {
+            true => error.with_detail("the job comes before its inputs, as in `mrhost run sum numbers.txt`"),
+            false => error,
+        })
     }
 }
 
