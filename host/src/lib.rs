@@ -34,6 +34,7 @@ mod shuffle;
 mod size;
 mod stage;
 mod stash;
+mod storage;
 mod threads;
 
 pub use bundled::{BUNDLED, bundled};
@@ -41,9 +42,12 @@ pub use description::{Argument, Description, Parameter, ParameterKind};
 pub use encoding_rs::Encoding;
 pub use error::{Error, ErrorKind, Limit, Result};
 pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, serve_compile};
-pub use input::{Input, Stored, list_inputs};
+pub use input::{Input, PinnedInput, Stored, list_inputs};
 pub use monitor::{Message, Monitor, Progress};
-pub use output::{Compression, Form, Format, Output};
+pub use output::{
+    Attempts, Compression, Form, Format, Output, OutputDirectory, PartStream, PartWriter, Receiver, StagedPart,
+    part_name,
+};
 pub use printable::printable;
 pub use profile::Profile;
 pub use report::{Counter, PhaseSeconds, Report, StageReport, Use};
@@ -51,3 +55,4 @@ pub use run::{Phase, Run};
 pub use settings::{Limits, Reading, Settings};
 pub use size::Size;
 pub use stage::Job;
+pub use storage::install_tls;

@@ -147,7 +147,7 @@ impl Chain<'_> {
             }
         }
         let mut sink =
-            output::open(output, last.schema.reduce == Reduce::Skip, form.compression, inputs, &self.monitor.limits)?;
+            output::open(output, last.schema.reduce == Reduce::Skip, form.compression, inputs, self.monitor)?;
         // A job with no input still gets one task.
         let mut own_input = inputs.is_empty().then(|| [Input::bytes("no input", [])]);
         for (number, stage) in stages.iter().enumerate() {
@@ -176,7 +176,7 @@ impl Chain<'_> {
     fn run_stage(&self, number: usize, stage: &Stage, inputs: &[Input], destination: Destination<'_>) -> Result<()> {
         let Run { reading, settings, .. } = self.run;
         let split_size = settings.split_size.unwrap_or_else(|| Rules::default_split_size(inputs));
-        let rules = Rules::new(&stage.plan, reading, split_size, &stage.counters, self.monitor);
+        let rules = Rules::new(&stage.plan, reading, split_size, &stage.counters, self.monitor).within(&self.budget);
         let splits = Splits::new(inputs, &rules);
         let informed = match &stage.plan.input {
             InputFormat::Csv(csv) if csv.others => {

@@ -1,40 +1,28 @@
 //! Local files and pipes.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Input, Stored};
-
-/// The kernel's own files claim this size, or none, whatever they hold.
-const PAGE_BYTES: u64 = 4096;
-
-/// What changes when a file is written or replaced.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Version([i64; 4]);
-
-impl Version {
-    fn of(metadata: &Metadata) -> Self {
-        Self([metadata.ino() as i64, metadata.len() as i64, metadata.mtime(), metadata.mtime_nsec()])
-    }
-}
+use crate::storage::{Entry, changed, entry_of};
 
 /// A regular file. It is open only while a task reads it, so any number of them can be listed.
 pub struct LocalFile {
     open: Box<dyn Fn() -> io::Result<Arc<File>> + Send + Sync>,
     range: Range<u64>,
-    version: Option<Version>,
+    listed: Option<Entry>,
 }
 
 impl LocalFile {
     pub fn open_already(file: Arc<File>, range: Range<u64>) -> Self {
-        Self { open: Box::new(move || Ok(Arc::clone(&file))), range, version: None }
+        Self { open: Box::new(move || Ok(Arc::clone(&file))), range, listed: None }
     }
 }
 
@@ -45,14 +33,14 @@ impl Stored for LocalFile {
 
     fn open(&self, offset: u64) -> io::Result<Box<dyn Read + Send>> {
         let rest = self.range.start + offset..self.range.end;
-        Ok(Box::new(RangeReader { file: (self.open)()?, rest, version: self.version }))
+        Ok(Box::new(RangeReader { file: (self.open)()?, rest, listed: self.listed.clone() }))
     }
 }
 
 struct RangeReader {
     file: Arc<File>,
     rest: Range<u64>,
-    version: Option<Version>,
+    listed: Option<Entry>,
 }
 
 impl Read for RangeReader {
@@ -62,8 +50,9 @@ impl Read for RangeReader {
             return Ok(0);
         }
         let len = self.file.read_at(&mut into[..wanted], self.rest.start)?;
-        if len == 0 || self.version.is_some() && self.version != Some(Version::of(&self.file.metadata()?)) {
-            return Err(io::Error::other("it changed while the job ran; read a copy, or pipe it in"));
+        let now = self.listed.as_ref().map(|_| self.file.metadata()).transpose()?.as_ref().map(entry_of);
+        if len == 0 || self.listed.as_ref().zip(now).is_some_and(|(listed, now)| !listed.is_unchanged(&now)) {
+            return Err(changed());
         }
         self.rest.start += len as u64;
         Ok(len)
@@ -95,39 +84,32 @@ impl Read for Pipe {
     }
 }
 
-fn has_ranges(metadata: &Metadata) -> bool {
-    metadata.is_file() && (metadata.len() > PAGE_BYTES || metadata.blocks() > 0)
-}
-
-fn identified(input: Input, metadata: &Metadata) -> Input {
-    Input { identity: Some((metadata.dev(), metadata.ino())), ..input }
-}
-
 /// The file or pipe at `path`.
-pub fn at_path(path: &Path, metadata: &Metadata) -> Input {
-    let (name, path) = (path.display().to_string(), path.to_owned());
+pub fn at_path(name: String, path: &Path, entry: &Entry) -> Input {
+    let path = path.to_owned();
     // Opening a named pipe would wait for its writer.
     let open = move || File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&path);
-    let input = if has_ranges(metadata) {
-        let (range, version) = (0..metadata.len(), Some(Version::of(metadata)));
-        Input::stored(name, LocalFile { open: Box::new(move || open().map(Arc::new)), range, version })
-    } else {
-        Input::lazy_stream(name, Box::new(move || open().map(Pipe::boxed)))
-    };
-    identified(input, metadata)
+    match entry.size {
+        Some(size) => {
+            let (open, listed) = (Box::new(move || open().map(Arc::new)), Some(entry.clone()));
+            Input::stored(name, LocalFile { open, range: 0..size, listed })
+        }
+        None => Input::lazy_stream(name, Box::new(move || open().map(Pipe::boxed))),
+    }
 }
 
 /// Standard input, from where it stands.
 pub fn standard_input() -> io::Result<Input> {
     const NAME: &str = "stdin";
     let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let metadata = file.metadata()?;
-    let input = if has_ranges(&metadata) {
-        let range = file.stream_position()?.min(metadata.len())..file.seek(io::SeekFrom::Start(metadata.len()))?;
-        let version = Some(Version::of(&metadata));
-        Input::stored(NAME, LocalFile { version, ..LocalFile::open_already(Arc::new(file), range) })
-    } else {
-        Input::stream(NAME, Pipe::boxed(file))
+    let entry = entry_of(&file.metadata()?);
+    let input = match entry.size {
+        Some(size) => {
+            let range = file.stream_position()?.min(size)..file.seek(io::SeekFrom::Start(size))?;
+            let listed = Some(entry.clone());
+            Input::stored(NAME, LocalFile { listed, ..LocalFile::open_already(Arc::new(file), range) })
+        }
+        None => Input::stream(NAME, Pipe::boxed(file)),
     };
-    Ok(identified(input, &metadata))
+    Ok(Input { identity: Some(entry.identity), ..input })
 }

@@ -8,15 +8,19 @@ mod batch;
 mod csv;
 mod decode;
 mod file;
+mod glob;
 mod lines;
 mod list;
 mod marks;
 mod opened;
+mod pinned;
 mod reader;
 mod split;
 mod splits;
 #[cfg(test)]
 mod tests;
+mod upcoming;
+mod walk;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -26,9 +30,12 @@ pub(crate) use batch::{Batch, Fault};
 pub(crate) use csv::check_columns;
 pub use list::list_inputs;
 use parking_lot::Mutex;
+pub use pinned::PinnedInput;
 pub(crate) use split::{Scratch, Split};
 pub(crate) use splits::{Rules, Splits};
 
+use crate::location::Location;
+use crate::storage::{Entry, Identity};
 use crate::{Error, ErrorKind};
 
 fn unreadable(error: io::Error) -> Error {
@@ -65,8 +72,9 @@ enum Data {
 pub struct Input {
     pub(crate) name: String,
     pub(crate) argument: u32,
-    /// The device and inode of a local file.
-    pub(crate) identity: Option<(u64, u64)>,
+    pub(crate) identity: Option<Identity>,
+    /// Where it was found, if it is a file that has a path.
+    origin: Option<(Location, Entry)>,
     /// Whether an earlier job of the chain wrote it, so that nothing about it is to be guessed.
     pub(crate) exact: bool,
     data: Data,
@@ -74,7 +82,7 @@ pub struct Input {
 
 impl Input {
     fn new(name: impl Into<String>, data: Data) -> Self {
-        Self { name: name.into(), argument: 0, identity: None, exact: false, data }
+        Self { name: name.into(), argument: 0, identity: None, origin: None, exact: false, data }
     }
 
     /// Bytes in memory.
@@ -115,6 +123,20 @@ impl Input {
     /// What messages and jobs call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Which of the user's inputs it came from.
+    pub fn argument(&self) -> u32 {
+        self.argument
+    }
+
+    /// Its bytes as they are stored. A stream gives them once, and may return
+    /// [`io::ErrorKind::Interrupted`] while it waits.
+    pub fn read_stored(&self) -> io::Result<Box<dyn Read + Send>> {
+        match &self.data {
+            Data::Stored(stored) => stored.open(0),
+            Data::Stream(open) => open.lock().take().ok_or_else(|| io::Error::other("a stream is read only once"))?(),
+        }
     }
 
     /// Its size as stored, unless it is a stream.

@@ -13,9 +13,10 @@ use super::decode::{Decoded, decode};
 use super::reader::Reader;
 use super::split::{Extent, Split};
 use super::splits::Rules;
-use super::{Data, Input, unreadable};
+use super::{Input, unreadable};
 use crate::order::Place;
 use crate::plan::InputFormat;
+use crate::storage::Feed;
 use crate::{Monitor, Result};
 
 /// The most bytes in a task that is held in memory before it is mapped: one of a stream, or of CSV.
@@ -70,17 +71,19 @@ pub struct Opened {
     pub shared: Arc<Shared>,
     rest: Rest,
     pub next_task: u64,
+    /// The ranges of a remote file, as they arrive.
+    feed: Option<Feed>,
 }
 
 impl Opened {
     /// Opens an input, and reads its header if the job reads CSV.
     pub fn new(input: &Input, rules: &Rules<'_>) -> Result<Self> {
-        let source = match &input.data {
-            Data::Stored(stored) => stored.open(0),
-            Data::Stream(open) => {
-                open.lock().take().unwrap_or_else(|| Box::new(|| Err(io::Error::other("a stream is read only once"))))()
-            }
-        };
+        Self::with_feed(input, rules, input.feed(rules).transpose().map_err(unreadable)?)
+    }
+
+    /// The same, for a remote file whose `feed` has been started.
+    pub fn with_feed(input: &Input, rules: &Rules<'_>, feed: Option<Feed>) -> Result<Self> {
+        let source = feed.clone().map_or_else(|| input.read_stored(), |feed| Ok(Box::new(feed)));
         let bytes_read = Arc::<AtomicU64>::default();
         let source = Box::new(Watched {
             source: source.map_err(unreadable)?,
@@ -118,7 +121,8 @@ impl Opened {
             quotes,
             quotes_passed,
         };
-        Ok(Self { shared: Arc::new(shared), rest, next_task: 0 })
+        let feed = feed.filter(|_| matches!(rest, Rest::Ranges(..)));
+        Ok(Self { shared: Arc::new(shared), rest, next_task: 0, feed })
     }
 
     pub fn is_ranges(&self) -> bool {
@@ -127,12 +131,15 @@ impl Opened {
 
     /// Cuts off the next task, and gives itself back unless that was the last.
     pub fn cut<'a>(self, file: u32, input: &'a Input, rules: &'a Rules<'a>) -> Result<(Split<'a>, Option<Self>)> {
-        let Self { shared, rest, next_task } = self;
+        let Self { shared, rest, next_task, mut feed } = self;
+        let mut source = None;
         let (extent, rest) = match rest {
             Rest::Ranges(range, mark) => {
                 let size =
                     if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size };
                 let end = range.end.min(range.start.saturating_add(size));
+                // A task other than the first looks at the byte before its range.
+                source = feed.as_mut().map(|feed| feed.fork(mark + range.start - u64::from(next_task > 0)..mark + end));
                 (Extent::Range(range.start..end, mark), (end < range.end).then_some(Rest::Ranges(end..range.end, mark)))
             }
             Rest::All(reader) => (Extent::All(reader), None),
@@ -154,6 +161,6 @@ impl Opened {
         };
         let split =
             Split::new(Place { file, task: next_task }, rest.is_none(), input, Arc::clone(&shared), extent, rules);
-        Ok((split, rest.map(|rest| Self { shared, rest, next_task: next_task + 1 })))
+        Ok((split.fed_by(source), rest.map(|rest| Self { shared, rest, next_task: next_task + 1, feed })))
     }
 }

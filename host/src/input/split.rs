@@ -16,6 +16,7 @@ use crate::Result;
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::report::Counter;
+use crate::storage::Feed;
 
 /// A block, its index and a guest's copy of both stay within a core's own cache.
 const BLOCK_BYTES: u64 = 64 << 10;
@@ -46,6 +47,8 @@ pub struct Split<'a> {
     rules: &'a Rules<'a>,
     /// What [`start`](Self::start) is yet to open.
     range: Option<(Range<u64>, u64)>,
+    /// The bytes of that range, if they are remote.
+    feed: Option<Feed>,
     reader: Reader,
     /// Records that start here or later are another task's.
     end: u64,
@@ -67,7 +70,11 @@ impl<'a> Split<'a> {
             Extent::All(reader) => (u64::MAX, None, reader),
         };
         let depth = range.as_ref().zip(input.size()).map_or(0.0, |((range, _), size)| range.start as f64 / size as f64);
-        Self { place, last, depth, input, shared, rules, range, reader, end, lent: 0 }
+        Self { place, last, depth, input, shared, rules, range, feed: None, reader, end, lent: 0 }
+    }
+
+    pub(super) fn fed_by(self, feed: Option<Feed>) -> Self {
+        Self { feed, ..self }
     }
 
     /// Goes to the task's first record. Returns how many lines come before it that no other task reads.
@@ -77,8 +84,8 @@ impl<'a> Split<'a> {
             self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
             // The line that holds the byte before the range is an earlier task's.
             let from = range.start - u64::from(!first);
-            self.reader =
-                Reader::new(Some(stored.open(mark + from).map_err(unreadable)?), from, (range.end - from) as usize);
+            let source = self.feed.take().map_or_else(|| stored.open(mark + from), |feed| Ok(Box::new(feed)));
+            self.reader = Reader::new(Some(source.map_err(unreadable)?), from, (range.end - from) as usize);
             if !first {
                 let len = self.reader.lines(1).map_err(unreadable)?;
                 self.reader.consume(len);

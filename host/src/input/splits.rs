@@ -7,10 +7,13 @@ use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 
 use super::opened::Opened;
-use super::{Input, Split};
+use super::upcoming::Upcoming;
+use super::{Input, Split, unreadable};
 use crate::order::Place;
 use crate::plan::{InputFormat, Plan};
 use crate::report::Counters;
+use crate::shuffle::Budget;
+use crate::storage::ReadAhead;
 use crate::{Error, Monitor, Reading, Result, printable};
 
 /// How a stage reads its input.
@@ -21,6 +24,7 @@ pub struct Rules<'a> {
     pub(super) split_size: u64,
     pub(super) counters: &'a Counters,
     pub(super) monitor: &'a Arc<Monitor>,
+    pub(super) read_ahead: ReadAhead,
 }
 
 impl<'a> Rules<'a> {
@@ -38,7 +42,14 @@ impl<'a> Rules<'a> {
             split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX },
             counters,
             monitor,
+            read_ahead: ReadAhead::default(),
         }
+    }
+
+    /// Reads remote files only as far ahead as `budget` allows.
+    #[must_use]
+    pub fn within(self, budget: &Budget) -> Self {
+        Self { read_ahead: ReadAhead::new(budget.pending_output, budget.threads), ..self }
     }
 
     /// The size of a task when the user names none: enough tasks for many cores, and none so small
@@ -57,6 +68,7 @@ struct Queue {
     idle: BTreeMap<u32, Opened>,
     /// How many inputs are being cut.
     busy: usize,
+    upcoming: Upcoming,
 }
 
 /// Gives each thread a task from the earliest input that no other thread is cutting.
@@ -112,7 +124,9 @@ impl<'a> Splits<'a> {
         // Cutting a range reads nothing, so the others can wait for it and stay in this file.
         let (input, task) = (&self.inputs[file as usize], opened.as_ref().map_or(0, |opened| opened.next_task));
         let is_quick = opened.as_ref().is_some_and(Opened::is_ranges);
-        let cut = || opened.map_or_else(|| Opened::new(input, self.rules), Ok)?.cut(file, input, self.rules);
+        let feed = queue.upcoming.take(file as usize, self.inputs, self.rules);
+        let open = || feed.transpose().map_err(unreadable).and_then(|feed| Opened::with_feed(input, self.rules, feed));
+        let cut = || opened.map_or_else(open, Ok)?.cut(file, input, self.rules);
         queue.busy += 1;
         let cut = if is_quick { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
         queue.busy -= 1;

@@ -1,22 +1,28 @@
 //! Output: threads turn rows into chunks of bytes, which are written in the order of their tasks.
 
+mod attempts;
 mod directory;
 mod double;
 mod format;
 mod parts;
 mod queue;
+mod receiver;
 mod rows;
 mod sink;
-mod staging;
+mod target;
 #[cfg(test)]
 mod tests;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
+pub use attempts::{Attempts, PartWriter, StagedPart};
+pub use directory::OutputDirectory;
 pub(crate) use format::Formatter;
+pub use receiver::Receiver;
 pub(crate) use rows::{RowWriter, Rows};
 use serde::{Deserialize, Serialize};
+pub use sink::part_name;
 pub(crate) use sink::{Sink, open};
 
 use crate::{Error, Result};
@@ -27,13 +33,21 @@ pub enum Output<'a> {
     Stream(&'a mut (dyn Write + Send)),
     /// The same, with characters that could take over a terminal written as escapes.
     Terminal(&'a mut (dyn Write + Send)),
-    /// A file for each part and `_SUCCESS`, in a directory that appears whole or not at all.
+    /// The parts in turn, each as the file that a directory would hold.
+    Parts(&'a mut dyn PartStream),
+    /// A file for each part and `_SUCCESS`, which appears only once they are all there.
     Directory {
-        /// The directory, with or without `file://`.
+        /// The directory: a path, or a `file://`, `hdfs://` or `s3://` URL.
         path: PathBuf,
         /// Whether it may replace the output of an earlier job.
         overwrite: bool,
     },
+}
+
+/// Takes the files of an output in turn.
+pub trait PartStream: Write + Send {
+    /// Goes on to the file called `name`, such as `part-r-00000.gz`.
+    fn begin_part(&mut self, name: &str) -> io::Result<()>;
 }
 
 /// How a row is written.

@@ -1,13 +1,11 @@
 //! The places that bytes can be written to.
 
-use std::io::Write;
+use std::sync::Arc;
 
-use super::directory::Directory;
-use super::{Compression, Output};
+use super::{Compression, Output, Receiver};
 use crate::disk::TempFile;
 use crate::input::Input;
-use crate::printable::is_unprintable;
-use crate::{Error, Limits, Result};
+use crate::{Monitor, Result};
 
 /// Takes the parts of an output in turn.
 pub trait Sink: Send {
@@ -24,63 +22,45 @@ pub trait Sink: Send {
     }
 }
 
+/// The name of a part's file, as Hadoop has it.
+pub fn part_name(map_only: bool, part: u32, compression: Option<Compression>) -> String {
+    format!("part-{}-{part:05}{}", if map_only { 'm' } else { 'r' }, compression.map_or("", Compression::extension))
+}
+
 /// Refuses an output that may not be written, or prepares it.
 pub fn open<'a>(
     output: Output<'a>,
     map_only: bool,
     compression: Option<Compression>,
     inputs: &[Input],
-    limits: &Limits,
+    monitor: &Arc<Monitor>,
 ) -> Result<Box<dyn Sink + 'a>> {
-    Ok(match output {
-        Output::Stream(stream) => Box::new(Stream { stream, terminal: false }),
-        Output::Terminal(stream) => Box::new(Stream { stream, terminal: true }),
-        Output::Directory { path, overwrite } => {
-            let extension = compression.map_or("", Compression::extension);
-            let name = move |part| format!("part-{}-{part:05}{extension}", if map_only { 'm' } else { 'r' });
-            Box::new(Directory::new(&path, overwrite, Box::new(name), inputs, limits.keep_free)?)
-        }
-    })
+    Ok(Box::new(Numbered { receiver: output.receive(inputs, monitor)?, map_only, compression }))
+}
+
+struct Numbered<'a> {
+    receiver: Receiver<'a>,
+    map_only: bool,
+    compression: Option<Compression>,
+}
+
+impl Sink for Numbered<'_> {
+    fn begin_part(&mut self, part: u32) -> Result<bool> {
+        self.receiver.begin_part(&part_name(self.map_only, part, self.compression))?;
+        Ok(part == 0 || self.receiver.has_files())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.receiver.write(bytes)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.receiver.finish()
+    }
 }
 
 impl Sink for TempFile {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.append(bytes).map(drop)
-    }
-}
-
-struct Stream<'a> {
-    stream: &'a mut (dyn Write + Send),
-    terminal: bool,
-}
-
-/// Whole rows, with all that a terminal would obey written as escapes.
-fn for_terminal(rows: &[u8]) -> String {
-    let mut shown = String::new();
-    for chunk in rows.utf8_chunks() {
-        for c in chunk.valid().replace("\r\n", "\n").chars() {
-            if is_unprintable(c) && !matches!(c, '\t' | '\n') {
-                shown.extend(c.escape_default())
-            } else {
-                shown.push(c)
-            }
-        }
-        shown += &chunk.invalid().escape_ascii().to_string();
-    }
-    shown
-}
-
-impl Sink for Stream<'_> {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = if self.terminal {
-            self.stream.write_all(for_terminal(bytes).as_bytes())
-        } else {
-            self.stream.write_all(bytes)
-        };
-        written.map_err(Error::output)
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.stream.flush().map_err(Error::output)
     }
 }

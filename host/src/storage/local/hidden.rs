@@ -1,6 +1,5 @@
 //! The hidden directory in which output grows until it is whole.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -8,18 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 
-const PREFIX: &str = ".mrhost-staging-";
-
-/// Whether a file of this name is part of a job's output, as Hadoop or mrhost writes it.
-pub fn is_job_output(name: &OsStr) -> bool {
-    let Some(name) = name.to_str() else { return false };
-    let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
-    let stem =
-        [".gz", ".zst", ".bz2", ".deflate"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
-    let number = ["part-r-", "part-m-", "part-"].iter().find_map(|prefix| stem.strip_prefix(prefix));
-    name == "_SUCCESS"
-        || number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
-}
+use crate::storage::{ATTEMPT_PREFIX, STAGING_PREFIX, is_job_output};
 
 fn open_directory(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?.into())
@@ -30,7 +18,8 @@ fn remove_output(path: &Path) -> io::Result<()> {
     let directory = open_directory(path)?;
     // Names are removed through the open directory, which nobody can swap for a link meanwhile.
     for entry in Dir::read_from(&directory)?.collect::<Result<Vec<_>, _>>()? {
-        if entry.file_name().to_str().is_ok_and(|name| is_job_output(name.as_ref())) {
+        let name = entry.file_name().to_str().unwrap_or_default();
+        if is_job_output(name.as_ref()) || name.starts_with(ATTEMPT_PREFIX) {
             rustix::fs::unlinkat(&directory, entry.file_name(), AtFlags::empty())?;
         }
     }
@@ -41,7 +30,7 @@ fn remove_output(path: &Path) -> io::Result<()> {
 fn sweep(parent: &Path) -> io::Result<()> {
     for entry in fs::read_dir(parent)?
         .flatten()
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(STAGING_PREFIX.as_bytes()))
     {
         // Another machine's lock may not show. The new name keeps that run from publishing half of its parts.
         let swept = entry.path().with_extension("swept");
@@ -57,7 +46,7 @@ fn sweep(parent: &Path) -> io::Result<()> {
 
 /// A locked directory. Whatever has its name when it is dropped is removed, and so are the parents
 /// that were made for it if they are empty.
-pub struct Staging {
+pub struct Hidden {
     pub path: PathBuf,
     pub directory: File,
     _parents: MadeParents,
@@ -72,7 +61,7 @@ impl Drop for MadeParents {
     }
 }
 
-impl Staging {
+impl Hidden {
     pub fn new(parent: &Path, mode: u32) -> io::Result<Self> {
         let missing = parent.ancestors().take_while(|path| matches!(path.try_exists(), Ok(false)));
         let parents = MadeParents(missing.map(PathBuf::from).collect());
@@ -80,7 +69,7 @@ impl Staging {
         _ = sweep(parent);
         loop {
             let path = tempfile::Builder::new()
-                .prefix(PREFIX)
+                .prefix(STAGING_PREFIX)
                 .permissions(fs::Permissions::from_mode(mode))
                 .tempdir_in(parent)?
                 .keep();
@@ -98,7 +87,7 @@ impl Staging {
     }
 }
 
-impl Drop for Staging {
+impl Drop for Hidden {
     fn drop(&mut self) {
         _ = remove_output(&self.path);
     }

@@ -1,0 +1,58 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::*;
+
+const SIZE: u64 = 3_000_000;
+
+fn byte_at(offset: u64) -> u8 {
+    (offset % 251) as u8
+}
+
+#[derive(Default)]
+struct Counted {
+    requests: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl RemoteFile for Counted {
+    fn fetch<'a>(&'a self, range: Range<u64>, into: &'a mut Vec<u8>) -> BoxFuture<'a, io::Result<()>> {
+        assert!(range.end <= SIZE);
+        self.requests.fetch_add(1, Relaxed);
+        self.bytes.fetch_add(range.end - range.start, Relaxed);
+        into.extend(range.map(byte_at));
+        async { Ok(()) }.boxed()
+    }
+}
+
+fn feed(file: &Arc<Counted>) -> Feed {
+    let (file, ahead) = (Arc::clone(file), ReadAhead::new(1 << 20, 2));
+    Feed::of(Arc::new(Source { file, size: SIZE, ahead, monitor: Arc::default(), spare: Mutex::default() }), 0)
+}
+
+fn check(feed: Feed, range: Range<u64>) {
+    let mut bytes = Vec::new();
+    feed.take(range.end - range.start).read_to_end(&mut bytes).unwrap();
+    assert!(bytes.into_iter().eq((range.start..range.end.min(SIZE)).map(byte_at)), "{range:?}");
+}
+
+#[test]
+fn tasks_of_any_size_share_large_requests() {
+    for size in [999, 131_072, 200_000, 1 << 20, SIZE] {
+        let file = Arc::default();
+        let mut feed = feed(&file);
+        for start in (0..SIZE).step_by(size as usize) {
+            let range = start.saturating_sub(1)..SIZE.min(start + size);
+            let fork = feed.fork(range.clone());
+            assert!(feed.bytes_ahead() + fork.bytes_ahead() <= 5 << 18);
+            check(fork, range.start..range.end + 100);
+        }
+        let (requests, bytes) = (file.requests.load(Relaxed), file.bytes.load(Relaxed));
+        assert!(requests <= 26 && bytes <= SIZE + 3 * SLACK_BYTES, "{size}: {requests} requests, {bytes} bytes");
+    }
+}
+
+#[test]
+fn a_task_can_read_on_to_the_end_of_the_file() {
+    check(feed(&Arc::default()).fork(5..10), 5..SIZE + 1);
+    check(feed(&Arc::default()), 0..SIZE + 1);
+}

@@ -1,0 +1,104 @@
+//! Reading one version of a file.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use futures::{FutureExt, TryStreamExt};
+use hdfs_native::file::FileReader;
+use tokio::sync::Mutex;
+
+use super::{Hdfs, entry_of, errors, text};
+use crate::storage::feed::RemoteFile;
+use crate::storage::{Entry, changed, found};
+
+/// The waits before each further try at a range, in which every replica is asked again.
+const RETRY_MILLIS: [u64; 4] = [0, 200, 1000, 3000];
+
+pub struct File {
+    hdfs: &'static Hdfs,
+    path: PathBuf,
+    listed: Entry,
+    /// It knows where the blocks were when it was made, and shuns each DataNode that has failed it.
+    reader: Mutex<Option<Arc<FileReader>>>,
+}
+
+/// Whether a file is open for writing, which the library does not tell. Its length then leaves
+/// out its last block, but the NameNode charges that block in full against the quota.
+fn is_open(len: u64, charged: u64, replication: u64, block_size: u64) -> bool {
+    let unexplained = charged.saturating_sub(len * replication);
+    // A file with erasure coding claims one replica, and is charged for its parity too.
+    let is_parity = replication <= 1 && !len.is_multiple_of(block_size);
+    unexplained > 0 && unexplained.is_multiple_of(block_size) && !is_parity
+}
+
+impl File {
+    pub fn new(hdfs: &'static Hdfs, path: &Path, listed: &Entry) -> Self {
+        Self { hdfs, path: path.into(), listed: listed.clone(), reader: Mutex::default() }
+    }
+
+    async fn open(&self) -> io::Result<Arc<FileReader>> {
+        let (hdfs, path) = (self.hdfs, text(&self.path));
+        let (reader, summary, status) = futures::try_join!(
+            hdfs.ask(hdfs.client.read(&path)),
+            hdfs.ask(hdfs.client.get_content_summary(&path)),
+            hdfs.status(&self.path),
+        )?;
+        let (len, replication) = (reader.file_length() as u64, status.replication.unwrap_or(1).into());
+        if is_open(len, summary.space_consumed, replication, status.blocksize.unwrap_or(0)) {
+            let why = "it is still being written; wait until it is closed, or see `hdfs debug recoverLease`";
+            return Err(io::Error::other(why));
+        }
+        let is_listed = Some(len) == self.listed.size && self.listed.is_unchanged(&entry_of(&status));
+        if is_listed { Ok(Arc::new(reader)) } else { Err(changed()) }
+    }
+
+    /// The reader that all ranges share, or a new one in place of the one that has `failed`.
+    async fn reader(&self, failed: Option<&Arc<FileReader>>) -> io::Result<Arc<FileReader>> {
+        let mut shared = self.reader.lock().await;
+        match shared.clone().filter(|reader| !failed.is_some_and(|failed| Arc::ptr_eq(reader, failed))) {
+            Some(reader) => Ok(reader),
+            None => Ok(Arc::clone(shared.insert(self.open().await?))),
+        }
+    }
+
+    async fn read(&self, range: Range<u64>, into: &mut Vec<u8>) -> io::Result<()> {
+        let (start, len) = (range.start as usize, (range.end - range.start) as usize);
+        let (mut reader, mut waits) = (self.reader(None).await?, RETRY_MILLIS.into_iter());
+        while into.len() < len {
+            let had = into.len();
+            let packets = reader.read_range_stream(start + had, len - had);
+            let read = packets.try_for_each(|packet| {
+                into.extend_from_slice(&packet);
+                std::future::ready(Ok(()))
+            });
+            match read.await {
+                Ok(()) if into.len() == len => break,
+                Err(error) if !errors::is_of_data_node(&error) => return Err(errors::explain(&error, &self.hdfs.host)),
+                // One bad block on each of two DataNodes is no reason to give up on both.
+                _ if into.len() > had => waits = RETRY_MILLIS.into_iter(),
+                _ => {}
+            }
+            let Some(millis) = waits.next() else {
+                return Err(io::Error::other(format!(
+                    "no DataNode can give its block at byte {}: every replica is corrupt or out of reach; see `hdfs fsck`",
+                    start + had
+                )));
+            };
+            tokio::time::sleep(Duration::from_millis(millis)).await;
+            reader = self.reader(Some(&reader)).await?;
+        }
+        // Truncating and appending change a block's bytes and keep its number.
+        let now = found(self.hdfs.status(&self.path).await)?;
+        if now.is_some_and(|now| self.listed.is_unchanged(&entry_of(&now))) { Ok(()) } else { Err(changed()) }
+    }
+}
+
+impl RemoteFile for File {
+    fn fetch<'a>(&'a self, range: Range<u64>, into: &'a mut Vec<u8>) -> BoxFuture<'a, io::Result<()>> {
+        self.read(range, into).boxed()
+    }
+}

@@ -1,0 +1,166 @@
+//! Putting an output in place by renaming its directory.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hdfs_native::WriteOptions;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Hdfs, text, write};
+use crate::Monitor;
+use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on};
+use crate::storage::{Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, is_job_output, unique};
+
+/// HDFS has no locks on directories, so a run shows that it lives by touching its own.
+const TOUCH_EVERY: Duration = Duration::from_secs(600);
+/// Far more than that, since clocks differ.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
+/// How often other runs may get there between a check and a rename.
+const MAX_RACES: usize = 8;
+
+fn now_millis() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}
+
+/// An output that grows beside its target, in a hidden directory that holds `parts` and `attempts`.
+pub struct Beside {
+    hdfs: &'static Hdfs,
+    target: PathBuf,
+    hidden: PathBuf,
+    /// The parents that were made for it, deepest first.
+    made: Vec<PathBuf>,
+    _touching: AbortOnDropHandle<()>,
+}
+
+impl Beside {
+    pub fn new(hdfs: &'static Hdfs, target: &Path, replaces: bool) -> io::Result<Self> {
+        let parent = target.parent().unwrap_or(target);
+        let (hidden, mut made) = (parent.join(format!("{STAGING_PREFIX}{}", unique())), Vec::new());
+        for directory in parent.ancestors() {
+            match found(block_on(hdfs.status(directory)))? {
+                Some(_) => break,
+                None => made.push(directory.into()),
+            }
+        }
+        let path = text(&hidden);
+        let touching = RUNTIME.spawn(async move {
+            loop {
+                tokio::time::sleep(TOUCH_EVERY).await;
+                // -1 leaves the time of access as it is.
+                _ = hdfs.ask(hdfs.client.set_times(&path, now_millis(), u64::MAX)).await;
+            }
+        });
+        let staging = Self { hdfs, target: target.into(), hidden, made, _touching: AbortOnDropHandle::new(touching) };
+        block_on(async {
+            staging.make(parent, 0o777, true).await?;
+            // What replaces a private directory is private from the start.
+            staging.make(&staging.hidden, if replaces { 0o700 } else { 0o777 }, false).await?;
+            staging.make(&staging.parts(), 0o777, false).await?;
+            _ = staging.sweep(parent).await;
+            io::Result::Ok(())
+        })?;
+        Ok(staging)
+    }
+
+    fn parts(&self) -> PathBuf {
+        self.hidden.join("parts")
+    }
+
+    async fn make(&self, directory: &Path, mode: u32, with_parents: bool) -> io::Result<()> {
+        self.hdfs.ask(self.hdfs.client.mkdirs(&text(directory), mode, with_parents)).await
+    }
+
+    /// It fails if `to` exists.
+    async fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.hdfs.ask(self.hdfs.client.rename(&text(from), &text(to), false)).await
+    }
+
+    async fn remove(&self, path: &Path, with_contents: bool) -> io::Result<bool> {
+        self.hdfs.ask(self.hdfs.client.delete(&text(path), with_contents)).await
+    }
+
+    /// Removes what killed runs left. That takes one step, so a run that was only stopped finds
+    /// all of its parts or none.
+    async fn sweep(&self, parent: &Path) -> io::Result<()> {
+        for status in self.hdfs.list(parent).await? {
+            let (path, age) = (Path::new(&status.path), now_millis().saturating_sub(status.modification_time));
+            let is_staging = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(STAGING_PREFIX));
+            if is_staging && Duration::from_millis(age) > ABANDONED_AFTER {
+                _ = self.remove(path, true).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// HDFS cannot exchange two names, so the old output waits under one that no run sweeps away.
+    async fn replace(&self) -> io::Result<()> {
+        let (Self { hdfs, target, .. }, parts) = (self, self.parts());
+        let (old, aside) = (hdfs.status(target).await?, target.with_added_extension(format!("replaced-{}", unique())));
+        _ = hdfs.ask(hdfs.client.set_owner(&text(&parts), None, Some(&old.group))).await;
+        hdfs.ask(hdfs.client.set_permission(&text(&parts), old.permission.into())).await?;
+        self.rename(target, &aside).await?;
+        let renamed = self.rename(&parts, target).await;
+        if renamed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+            _ = self.rename(&aside, target).await;
+        } else if let Ok(files) = hdfs.list(&aside).await
+            // Whatever someone has added since the check stays.
+            && files.iter().all(|file| !file.isdir && Path::new(&file.path).file_name().is_some_and(is_job_output))
+        {
+            _ = self.remove(&aside, true).await;
+        }
+        renamed
+    }
+}
+
+impl Staging for Beside {
+    fn create(&mut self, name: &str, monitor: &Arc<Monitor>) -> io::Result<Box<dyn NewFile>> {
+        Ok(write::create(self.hdfs, &self.parts().join(name), Receipt::Staged, monitor))
+    }
+
+    fn attempts(&mut self) -> io::Result<PathBuf> {
+        let attempts = self.hidden.join("attempts");
+        block_on(self.make(&attempts, 0o777, false)).map(|()| attempts)
+    }
+
+    fn publish(&mut self, parts: Vec<(String, Receipt)>, check: Check<'_>) -> io::Result<()> {
+        let (this, hdfs, staged) = (&*self, self.hdfs, self.parts());
+        block_on(async {
+            let adopt = async |(name, receipt): (String, Receipt)| match receipt {
+                Receipt::Attempt(file) => {
+                    this.rename(&this.hidden.join("attempts").join(file), &staged.join(name)).await
+                }
+                _ => Ok(()),
+            };
+            stream::iter(parts).map(Ok).try_for_each_concurrent(OVERLAP, |part| adopt(part)).await?;
+            let (success, options) = (text(&staged.join(SUCCESS)), WriteOptions::default().create_parent(false));
+            hdfs.ask(async { hdfs.client.create(&success, options).await?.close().await }).await
+        })?;
+        let mut races = 0;
+        loop {
+            let renamed = check().and_then(|old| match old {
+                None => block_on(self.rename(&staged, &self.target)),
+                Some(_) => block_on(self.replace()),
+            });
+            match renamed.as_ref().map_err(io::Error::kind) {
+                Err(io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) if races < MAX_RACES => races += 1,
+                _ => return renamed,
+            }
+        }
+    }
+}
+
+impl Drop for Beside {
+    fn drop(&mut self) {
+        let clear = async {
+            self.remove(&self.hidden, true).await?;
+            for parent in &self.made {
+                self.remove(parent, false).await?;
+            }
+            io::Result::Ok(())
+        };
+        _ = block_on(async { tokio::time::timeout(CLEARING_UP, clear).await });
+    }
+}

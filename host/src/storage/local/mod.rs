@@ -1,0 +1,84 @@
+//! Local disks.
+
+mod hidden;
+mod part;
+mod staging;
+
+use std::fs::{self, FileType, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::Access;
+
+use super::feed::RemoteFile;
+use super::{Child, Entry, Identity, Kind, NewFile, Receipt, Staging, Store, Version, attempt_name, found};
+use crate::Monitor;
+
+/// The kernel's own files claim this size, or none, whatever they hold.
+const PAGE_BYTES: u64 = 4096;
+
+fn kind_of(file_type: FileType) -> Kind {
+    match () {
+        () if file_type.is_dir() => Kind::Directory,
+        () if file_type.is_file() => Kind::File,
+        () => Kind::Other,
+    }
+}
+
+pub fn entry_of(metadata: &Metadata) -> Entry {
+    let has_ranges = metadata.is_file() && (metadata.len() > PAGE_BYTES || metadata.blocks() > 0);
+    Entry {
+        kind: kind_of(metadata.file_type()),
+        size: has_ranges.then_some(metadata.len()),
+        version: Version::Local(metadata.ino(), metadata.mtime(), metadata.mtime_nsec()),
+        identity: Identity::Local(metadata.dev(), metadata.ino()),
+    }
+}
+
+pub struct Local;
+
+impl Store for Local {
+    fn entry(&self, path: &Path) -> io::Result<Entry> {
+        path.metadata().map(|metadata| entry_of(&metadata))
+    }
+
+    fn children(&self, directory: &Path, _: &str) -> io::Result<Vec<Child>> {
+        let child = |entry: io::Result<fs::DirEntry>| {
+            entry
+                .and_then(|entry| Ok(Child { name: entry.file_name(), kind: kind_of(entry.file_type()?), entry: None }))
+        };
+        fs::read_dir(directory)?.map(child).collect()
+    }
+
+    fn remote_file(&'static self, _: &Path, _: &Entry) -> io::Result<Arc<dyn RemoteFile>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        path.canonicalize().or_else(|_| Ok(std::path::absolute(path)?.components().collect()))
+    }
+
+    fn occupant(&self, path: &Path) -> io::Result<Option<Kind>> {
+        found(path.symlink_metadata().map(|metadata| kind_of(metadata.file_type())))
+    }
+
+    fn check_removable(&self, directory: &Path) -> io::Result<()> {
+        Ok(rustix::fs::access(directory, Access::WRITE_OK)?)
+    }
+
+    fn stage(&'static self, target: &Path, replaces: bool) -> io::Result<Box<dyn Staging>> {
+        Ok(Box::new(staging::Beside::new(target, replaces)?))
+    }
+
+    fn attempt(
+        &'static self,
+        attempts: &Path,
+        _: Option<&Path>,
+        monitor: &Arc<Monitor>,
+    ) -> io::Result<Box<dyn NewFile>> {
+        let name = attempt_name();
+        part::create(&attempts.join(&name), Receipt::Attempt(name), monitor)
+    }
+}
