@@ -8,7 +8,9 @@
 //! The [`check`] module tests whether a job's result depends on how it is run.
 
 mod bundled;
+mod chain;
 pub mod check;
+pub mod cluster;
 mod description;
 mod disk;
 mod error;

@@ -47,6 +47,8 @@ pub(crate) struct Usage {
     pub guest_memory: AtomicU64,
     /// That of all the instances that exist now.
     pub live_guest_memory: AtomicU64,
+    /// The most that the process of any task on a cluster held.
+    pub task_memory: AtomicU64,
     pub call: AtomicU64,
     pub output: AtomicU64,
     pub log: AtomicU64,
@@ -187,12 +189,13 @@ impl Monitor {
         let (limits, usage, elapsed) = (&self.limits, &self.usage, self.started.elapsed());
         let millis = |duration: Duration| u64::try_from(duration.as_millis()).ok();
         let measured = |used: &AtomicU64, limit| Use { used: used.load(Relaxed), limit };
+        let peak_memory = peak_resident_bytes().unwrap_or(0).max(usage.task_memory.load(Relaxed));
         let limits = [
             ("time_millis", Use { used: elapsed.as_millis() as u64, limit: limits.timeout.and_then(millis) }),
             ("stall_millis", measured(&usage.stall_millis, millis(limits.stall))),
             ("fuel", measured(&usage.fuel, limits.fuel)),
             ("guest_memory_bytes", measured(&usage.guest_memory, Some(limits.guest_memory))),
-            ("process_memory_bytes", Use { used: peak_resident_bytes().unwrap_or(0), limit: None }),
+            ("process_memory_bytes", Use { used: peak_memory, limit: None }),
             ("call_bytes", measured(&usage.call, Some(limits.call))),
             ("output_bytes", measured(&usage.output, limits.output)),
             ("log_bytes", measured(&usage.log, Some(limits.log))),

@@ -20,6 +20,7 @@ struct Reducer<'m, 'a, 'r> {
     groups: GroupReader<'m, 'a>,
     writer: RowWriter<'m, 'r>,
     stash: Stash,
+    first_part: u32,
 }
 
 impl Port for Reducer<'_, '_, '_> {
@@ -79,7 +80,7 @@ impl Reducer<'_, '_, '_> {
     }
 
     fn call(&mut self, instance: &mut Instance, part: u32) -> Result<()> {
-        instance.reduce(part, self)?;
+        instance.reduce(self.first_part + part, self)?;
         if self.groups.next_batch()?.is_some() {
             return Err(instance.blame(Error::protocol("its reducer returned before it had asked for every group")));
         }
@@ -87,15 +88,18 @@ impl Reducer<'_, '_, '_> {
     }
 }
 
+/// The merge counts its parts from 0, and the job from `first_part`.
 pub fn reduce(
     stage: &Stage,
     merge: &Merge<'_>,
+    first_part: u32,
     rows: &Rows<'_>,
     temp: &Arc<TempSpace>,
     monitor: &Monitor,
 ) -> Result<()> {
     on_every_thread(monitor, || {
-        let mut reducer = Reducer { groups: GroupReader::new(merge), writer: rows.writer(), stash: Stash::new(temp) };
+        let (groups, writer) = (GroupReader::new(merge), rows.writer());
+        let mut reducer = Reducer { groups, writer, stash: Stash::new(temp), first_part };
         // Halting comes before the task is dropped, so that no thread takes its end for the data's.
         reducer.run(stage).map_err(|error| monitor.halt(error))
     })

@@ -32,6 +32,7 @@ counters! {
     CombinerCalls "Combiner calls",
     Spilled "Spilled Records",
     SpilledBytes "Spilled bytes",
+    ShuffledBytes "Map output materialized bytes",
     ReduceGroups "Reduce input groups",
     ReduceInput "Reduce input records",
     ReduceOutput "Reduce output records",
@@ -74,6 +75,14 @@ impl Counters {
             return Err(Error::protocol(format!("it named more than {MAX_JOB_COUNTERS} counters")));
         }
         Ok(())
+    }
+
+    /// Adds what another process counted.
+    pub fn absorb(&self, report: &StageReport) -> Result<()> {
+        for (&name, total) in Counter::NAMES.iter().zip(&self.host) {
+            total.fetch_add(report.counters[name], Relaxed);
+        }
+        report.job_counters.iter().try_for_each(|(name, &amount)| self.add_named(name, amount))
     }
 
     pub fn report(&self, job: &str, seconds: PhaseSeconds) -> StageReport {

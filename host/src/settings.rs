@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result, Size};
 
 /// The most parts that an output may have.
-const MAX_REDUCERS: u32 = 1 << 16;
+pub(crate) const MAX_REDUCERS: u32 = 1 << 16;
 const MAX_THREADS: usize = 1024;
 const MIN_MEMORY: u64 = 16 << 10;
 /// Offsets within a block and within a sort buffer have 32 bits.

@@ -1,12 +1,13 @@
 //! One job of a chain: its plugins, fitted together and checked.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::guest::{Configured, Environment};
 use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
-use crate::report::Counters;
+use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
-use crate::{Argument, Error, Phase, Plugin, Result, printable};
+use crate::{Argument, Error, Monitor, Phase, Plugin, Result, printable};
 
 /// A mapper, perhaps with phases from other plugins, and their arguments.
 #[derive(Clone)]
@@ -107,6 +108,7 @@ pub struct Stage {
     pub columns: Vec<String>,
     pub verbatim: bool,
     pub counters: Arc<Counters>,
+    pub monitor: Arc<Monitor>,
 }
 
 /// What combines a job's pairs, and the folds that end its shuffle.
@@ -198,9 +200,25 @@ impl Stage {
             verbatim: last.plan.verbatim,
             schema,
             counters: environment.counters,
+            monitor: environment.monitor,
             mapper: mapper.configured,
             plan: mapper.plan,
         })
+    }
+
+    /// Starts the progress of a phase that will go through `total` bytes.
+    pub fn start_phase(&self, phase: &str, total: Option<u64>) {
+        self.monitor.start_phase(format!("{}: {phase}", self.name), total);
+    }
+
+    pub fn start_mapping(&self, input_bytes: Option<u64>) {
+        // Each stage of a chain may write as much as the limit allows.
+        self.monitor.usage.output.store(0, Relaxed);
+        self.start_phase("map", input_bytes);
+    }
+
+    pub fn report(&self, seconds: PhaseSeconds) -> StageReport {
+        self.counters.report(&self.name, seconds)
     }
 
     /// Makes the pairs that leave `phase` the rows, with all their fields.

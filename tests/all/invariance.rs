@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use crate::support::Dir;
 
 /// Each job's name, its inputs and its parameters.
-const COMMANDS: &[&str] = &[
+pub const COMMANDS: &[&str] = &[
     "avg numbers",
     "avg-by-key scores",
     "avg-by-key scores -p whole=true",
@@ -57,7 +57,7 @@ fn word(rng: &mut StdRng) -> String {
     format!("w{id}{}", ["", "é", "-and-more-than-sixteen-bytes", "x"][usize::from(id % 4)])
 }
 
-fn inputs() -> Dir {
+pub fn inputs() -> Dir {
     let (dir, rng) = (Dir::with([]), &mut StdRng::seed_from_u64(1));
     let mut file = |name: &str, header: &str, lines: usize, line: &dyn Fn(&mut StdRng) -> String| {
         let lines = (0..lines).map(|_| line(rng) + ["\n", "\n", "\r\n"].choose(rng).unwrap());

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod cli;
+mod cluster;
 mod docs;
 mod faults;
 mod input;

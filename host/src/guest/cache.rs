@@ -70,6 +70,11 @@ pub enum Unusable {
     Unavailable,
 }
 
+/// Whether compiled code can be kept in this directory, which is made if it is missing.
+pub fn can_cache_in(path: &Path) -> bool {
+    Cache::open(path).is_ok() && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
 impl Cache {
     pub fn open(path: &Path) -> Result<Self, Unusable> {
         let open = || {

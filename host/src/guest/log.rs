@@ -28,6 +28,12 @@ impl Log {
         Self(Some(Arc::new(Mutex::new(lines))))
     }
 
+    /// Passes on a line that a guest wrote in another process.
+    pub fn relay(monitor: &Arc<Monitor>, plugin: &str, line: &str) {
+        let mut lines = Lines { monitor: Arc::clone(monitor), plugin: plugin.into(), unfinished: Vec::new() };
+        lines.write(format!("{line}\n").as_bytes());
+    }
+
     /// A log that drops everything.
     pub fn muted() -> Self {
         Self(None)

@@ -14,9 +14,11 @@ mod stall;
 mod validate;
 mod wasi;
 
+pub use cache::can_cache_in;
 pub use compile::{COMPILE_COMMAND, Compiler, serve_compile};
 pub use imports::{Environment, InputFile, Port};
 pub use instance::{Configured, Instance};
+pub use log::Log;
 pub use plugin::{Phases, Plugin};
 pub use runtime::{Runtime, RuntimeOptions};
 #[cfg(feature = "fuzzing")]

@@ -9,12 +9,14 @@ mod csv;
 mod decode;
 mod file;
 mod glob;
+mod joined;
 mod lines;
 mod list;
 mod marks;
 mod opened;
 mod pinned;
 mod reader;
+mod share;
 mod split;
 mod splits;
 #[cfg(test)]
@@ -27,10 +29,12 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 pub(crate) use batch::{Batch, Fault};
-pub(crate) use csv::check_columns;
+pub(crate) use csv::{check_columns, mixed_marks};
+pub(crate) use joined::Joined;
 pub use list::list_inputs;
 use parking_lot::Mutex;
 pub use pinned::PinnedInput;
+pub(crate) use share::Share;
 pub(crate) use split::{Scratch, Split};
 pub(crate) use splits::{Rules, Splits};
 
@@ -75,6 +79,8 @@ pub struct Input {
     pub(crate) identity: Option<Identity>,
     /// Where it was found, if it is a file that has a path.
     origin: Option<(Location, Entry)>,
+    /// The remote files that hold it, if there are several.
+    remote_pieces: Option<Arc<Joined>>,
     /// Whether an earlier job of the chain wrote it, so that nothing about it is to be guessed.
     pub(crate) exact: bool,
     data: Data,
@@ -82,7 +88,7 @@ pub struct Input {
 
 impl Input {
     fn new(name: impl Into<String>, data: Data) -> Self {
-        Self { name: name.into(), argument: 0, identity: None, origin: None, exact: false, data }
+        Self { name: name.into(), argument: 0, identity: None, origin: None, remote_pieces: None, exact: false, data }
     }
 
     /// Bytes in memory.

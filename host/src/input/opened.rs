@@ -129,15 +129,43 @@ impl Opened {
         matches!(self.rest, Rest::Ranges(..))
     }
 
+    /// The bytes in one of its ranges.
+    fn range_size(shared: &Shared, rules: &Rules<'_>) -> u64 {
+        if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size }
+    }
+
+    /// How many tasks it has left, if each can be read without those before it.
+    pub fn ranges_left(&self, rules: &Rules<'_>) -> Option<u64> {
+        let Rest::Ranges(range, _) = &self.rest else { return None };
+        Some((range.end - range.start).div_ceil(Self::range_size(&self.shared, rules)))
+    }
+
+    /// Fetches no more of a remote file than its first `tasks` need.
+    pub fn expect_end(&mut self, tasks: u64, rules: &Rules<'_>) {
+        if let (Rest::Ranges(range, mark), Some(feed)) = (&self.rest, &mut self.feed) {
+            feed.expect_end(mark + range.end.min(range.start + tasks * Self::range_size(&self.shared, rules)));
+        }
+    }
+
+    /// Leaves the first ranges to another process, given whether their lines end inside quotes.
+    pub fn skip_to(mut self, task: u64, in_quotes: bool, rules: &Rules<'_>) -> Result<Self> {
+        let skipped = task.saturating_mul(Self::range_size(&self.shared, rules));
+        match &mut self.rest {
+            Rest::Ranges(range, _) if skipped < range.end - range.start => range.start += skipped,
+            _ => return Err(unreadable(io::Error::other("it changed while the job ran"))),
+        }
+        self.shared.bytes_read.store(0, Relaxed);
+        *self.shared.quotes.lock() = (task, in_quotes);
+        Ok(Self { next_task: task, ..self })
+    }
+
     /// Cuts off the next task, and gives itself back unless that was the last.
     pub fn cut<'a>(self, file: u32, input: &'a Input, rules: &'a Rules<'a>) -> Result<(Split<'a>, Option<Self>)> {
         let Self { shared, rest, next_task, mut feed } = self;
         let mut source = None;
         let (extent, rest) = match rest {
             Rest::Ranges(range, mark) => {
-                let size =
-                    if shared.layout.is_some() { rules.split_size.min(MAX_HELD_BYTES) } else { rules.split_size };
-                let end = range.end.min(range.start.saturating_add(size));
+                let end = range.end.min(range.start.saturating_add(Self::range_size(&shared, rules)));
                 // A task other than the first looks at the byte before its range.
                 source = feed.as_mut().map(|feed| feed.fork(mark + range.start - u64::from(next_task > 0)..mark + end));
                 (Extent::Range(range.start..end, mark), (end < range.end).then_some(Rest::Ranges(end..range.end, mark)))

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Input, Rules, Stored, file};
 use crate::location::Location;
-use crate::storage::{Entry, Feed, Kind, ReadAhead};
+use crate::storage::{Entry, Feed, Kind, ReadAhead, RemoteFile, store};
 
 /// One version of a file, for another process to read: [`Input::from`] opens nothing, and reading
 /// fails if the file has changed. It holds no credentials.
@@ -22,6 +22,14 @@ pub struct PinnedInput {
 impl PinnedInput {
     pub(crate) fn new(location: Location, entry: Entry) -> Self {
         Self { name: location.name().to_string_lossy().into(), argument: 0, location, entry }
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.location.is_remote()
+    }
+
+    pub(super) fn remote_file(&self) -> io::Result<Arc<dyn RemoteFile>> {
+        store(&self.location.address)?.remote_file(self.location.path(), &self.entry)
     }
 }
 
@@ -46,6 +54,9 @@ impl Input {
 
     /// Starts to fetch it, if it is remote.
     pub(super) fn feed(&self, rules: &Rules<'_>) -> Option<io::Result<Feed>> {
+        if let Some(pieces) = &self.remote_pieces {
+            return Some(Ok(Feed::over(pieces.clone(), pieces.size(), 0, rules.read_ahead, rules.monitor)));
+        }
         let (location, entry) = self.origin.as_ref().filter(|(location, _)| location.is_remote())?;
         Some(Feed::start(location, entry, 0, rules.read_ahead, rules.monitor))
     }

@@ -80,37 +80,67 @@ impl<'a> Split<'a> {
     /// Goes to the task's first record. Returns how many lines come before it that no other task reads.
     pub fn start(&mut self) -> Result<u64> {
         let first = self.place.task == 0;
-        if let (Some((range, mark)), Data::Stored(stored)) = (self.range.take(), &self.input.data) {
-            self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
-            // The line that holds the byte before the range is an earlier task's.
-            let from = range.start - u64::from(!first);
-            let source = self.feed.take().map_or_else(|| stored.open(mark + from), |feed| Ok(Box::new(feed)));
-            self.reader = Reader::new(Some(source.map_err(unreadable)?), from, (range.end - from) as usize);
-            if !first {
-                let len = self.reader.lines(1).map_err(unreadable)?;
-                self.reader.consume(len);
-            }
-            self.reader.max_line = self.rules.reading.max_record as usize;
-            if let Some(separator) = self.shared.layout.as_ref().map(|layout| layout.separator) {
-                self.skip_quoted(separator)?;
-            }
+        if self.open_range()?
+            && let Some(separator) = self.separator()
+        {
+            self.skip_quoted(separator)?;
         }
         self.rules.counters.add(Counter::TitleRows, if first { self.shared.title_rows } else { 0 });
         Ok(if first { self.shared.header_lines } else { 0 })
+    }
+
+    /// Goes to the first line of the task's range, if it has one.
+    fn open_range(&mut self) -> Result<bool> {
+        let (Some((range, mark)), Data::Stored(stored)) = (self.range.take(), &self.input.data) else {
+            return Ok(false);
+        };
+        self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
+        // The line that holds the byte before the range is an earlier task's.
+        let from = range.start - u64::from(self.place.task > 0);
+        let source = self.feed.take().map_or_else(|| stored.open(mark + from), |feed| Ok(Box::new(feed)));
+        self.reader = Reader::new(Some(source.map_err(unreadable)?), from, (range.end - from) as usize);
+        if from < range.start {
+            let len = self.reader.lines(1).map_err(unreadable)?;
+            self.reader.consume(len);
+        }
+        self.reader.max_line = self.rules.reading.max_record as usize;
+        Ok(true)
+    }
+
+    fn separator(&self) -> Option<u8> {
+        self.shared.layout.as_ref().map(|layout| layout.separator)
+    }
+
+    /// The decimal mark of its file, once a number has had one.
+    pub fn decimal_mark(&self) -> Option<u8> {
+        self.shared.layout.as_ref()?.decimal_mark.get().copied()
     }
 
     fn bytes_left(&self) -> u64 {
         self.end.saturating_sub(self.reader.offset())
     }
 
+    /// Reads all the lines that start in its range, and gives their length.
+    fn hold_lines(&mut self) -> Result<usize> {
+        match self.bytes_left() {
+            0 => Ok(0),
+            left => self.reader.lines(left as usize).map_err(unreadable),
+        }
+    }
+
+    /// In place of mapping a range of CSV, says whether its lines end inside quotes for two ways of starting.
+    pub(super) fn scan_quotes(mut self, starts: [bool; 2]) -> Result<[bool; 2]> {
+        let (true, Some(separator)) = (self.open_range()?, self.separator()) else { return Ok(starts) };
+        let len = self.hold_lines()?;
+        let scan = |inside| csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, inside);
+        Ok(if starts[0] == starts[1] { [scan(starts[0]); 2] } else { starts.map(scan) })
+    }
+
     /// Skips the rest of a row whose quoted line break comes just before the task's first line.
     /// Only the task before can say whether there is one, so each guesses not, scans its lines,
     /// and scans them again if that was wrong.
     fn skip_quoted(&mut self, separator: u8) -> Result<()> {
-        let len = match self.bytes_left() {
-            0 => 0,
-            left => self.reader.lines(left as usize).map_err(unreadable)?,
-        };
+        let len = self.hold_lines()?;
         let scan = |inside| csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, inside);
         let guess = scan(false);
         let mut quotes = self.shared.quotes.lock();

@@ -8,15 +8,16 @@ use rayon::prelude::*;
 
 use super::opened::Opened;
 use super::upcoming::Upcoming;
-use super::{Input, Split, unreadable};
+use super::{Input, Share, Split, unreadable};
 use crate::order::Place;
 use crate::plan::{InputFormat, Plan};
 use crate::report::Counters;
 use crate::shuffle::Budget;
-use crate::storage::ReadAhead;
+use crate::storage::{Feed, ReadAhead};
 use crate::{Error, Monitor, Reading, Result, printable};
 
 /// How a stage reads its input.
+#[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub(super) format: &'a InputFormat,
     pub(super) reading: &'a Reading,
@@ -52,6 +53,12 @@ impl<'a> Rules<'a> {
         Self { read_ahead: ReadAhead::new(budget.pending_output, budget.threads), ..self }
     }
 
+    /// Reads remote files only about `bytes` ahead.
+    #[must_use]
+    pub fn reading_ahead(self, bytes: usize) -> Self {
+        Self { read_ahead: ReadAhead::new(bytes, 1), ..self }
+    }
+
     /// The size of a task when the user names none: enough tasks for many cores, and none so small
     /// that starting it shows.
     pub fn default_split_size(inputs: &[Input]) -> u64 {
@@ -73,8 +80,9 @@ struct Queue {
 
 /// Gives each thread a task from the earliest input that no other thread is cutting.
 pub struct Splits<'a> {
-    inputs: &'a [Input],
-    rules: &'a Rules<'a>,
+    pub(super) inputs: &'a [Input],
+    pub(super) rules: &'a Rules<'a>,
+    share: Share,
     queue: Mutex<Queue>,
     changed: Condvar,
     /// Streams that were opened for their headers.
@@ -87,7 +95,26 @@ impl<'a> Splits<'a> {
         if reads_lines && rules.reading.delimiter.is_some() {
             rules.monitor.warn("--delimiter has no effect, since this job does not read CSV".into());
         }
-        Self { inputs, rules, queue: Mutex::default(), changed: Condvar::new(), opened_early: Mutex::default() }
+        Self::within(inputs, rules, Share::whole(inputs))
+    }
+
+    /// Hands out only the tasks of a share, which are cut and numbered as they are in the whole.
+    pub fn within(inputs: &'a [Input], rules: &'a Rules<'a>, share: Share) -> Self {
+        let queue = Mutex::new(Queue { next_file: share.from.file, ..Queue::default() });
+        Self { inputs, rules, share, queue, changed: Condvar::new(), opened_early: Mutex::default() }
+    }
+
+    /// The place of the first task.
+    pub fn first(&self) -> Place {
+        self.share.from
+    }
+
+    fn open(&self, first: Place, feed: Option<Feed>) -> Result<Opened> {
+        let mut opened = Opened::with_feed(&self.inputs[first.file as usize], self.rules, feed)?;
+        if first.file == self.share.until.file {
+            opened.expect_end(self.share.until.task, self.rules);
+        }
+        if first.task == 0 { Ok(opened) } else { opened.skip_to(first.task, self.share.in_quotes, self.rules) }
     }
 
     /// The names of the columns that the job gets from each input, past the first `named`.
@@ -113,7 +140,7 @@ impl<'a> Splits<'a> {
         let (file, opened) = loop {
             if let Some((file, opened)) = queue.idle.pop_first() {
                 break (file, Some(opened));
-            } else if (queue.next_file as usize) < self.inputs.len() {
+            } else if (Place { file: queue.next_file, task: 0 }) < self.share.until {
                 queue.next_file += 1;
                 break (queue.next_file - 1, self.opened_early.lock().remove(&(queue.next_file - 1)));
             } else if queue.busy == 0 {
@@ -122,17 +149,18 @@ impl<'a> Splits<'a> {
             self.rules.monitor.wait(&self.changed, &mut queue).ok()?;
         };
         // Cutting a range reads nothing, so the others can wait for it and stay in this file.
-        let (input, task) = (&self.inputs[file as usize], opened.as_ref().map_or(0, |opened| opened.next_task));
+        let place = Place { file, task: opened.as_ref().map_or(0, |opened| opened.next_task) }.max(self.share.from);
         let is_quick = opened.as_ref().is_some_and(Opened::is_ranges);
-        let feed = queue.upcoming.take(file as usize, self.inputs, self.rules);
-        let open = || feed.transpose().map_err(unreadable).and_then(|feed| Opened::with_feed(input, self.rules, feed));
-        let cut = || opened.map_or_else(open, Ok)?.cut(file, input, self.rules);
+        let files = self.share.until.file as usize + usize::from(self.share.until.task > 0);
+        let feed = queue.upcoming.take(file as usize, &self.inputs[..files], self.rules);
+        let open = || feed.transpose().map_err(unreadable).and_then(|feed| self.open(place, feed));
+        let cut = || opened.map_or_else(open, Ok)?.cut(file, &self.inputs[file as usize], self.rules);
         queue.busy += 1;
         let cut = if is_quick { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
         queue.busy -= 1;
         self.changed.notify_all();
-        Some(cut.map_err(|error| (Place { file, task }, error)).map(|(split, rest)| {
-            queue.idle.extend(rest.map(|rest| (file, rest)));
+        Some(cut.map_err(|error| (place, error)).map(|(split, rest)| {
+            queue.idle.extend(rest.filter(|_| place.next(false) < self.share.until).map(|rest| (file, rest)));
             split
         }))
     }

@@ -2,14 +2,18 @@
 
 mod combiner;
 mod ledger;
+mod sample;
 mod task;
 
 use mrhost_wire::BlockRef;
 
 pub use self::combiner::GuestCombiner;
-use self::ledger::{Account, Ledger};
+use self::ledger::Ledger;
+pub use self::ledger::{Account, Books, Journal, Keeper};
+pub use self::sample::sample;
 use self::task::Mapper;
 use crate::input::{Input, Split, Splits};
+use crate::order::Place;
 use crate::output::{RowWriter, Rows};
 use crate::shuffle::{Collector, Shuffle};
 use crate::stage::Stage;
@@ -27,6 +31,12 @@ trait Target {
 }
 
 struct ToShuffle<'a>(Collector<'a>, GuestCombiner<'a>);
+
+impl<'a> ToShuffle<'a> {
+    fn new(stage: &'a Stage, shuffle: &'a Shuffle<'a>) -> Self {
+        Self(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value))
+    }
+}
 
 impl Target for ToShuffle<'_> {
     fn begin_task(&mut self, split: &Split<'_>) -> Result<()> {
@@ -50,6 +60,8 @@ impl Target for ToShuffle<'_> {
 struct ToOutput<'a, 'r> {
     stage: &'a Stage,
     files: usize,
+    parts: u32,
+    first: Place,
     writer: RowWriter<'a, 'r>,
 }
 
@@ -57,8 +69,8 @@ impl Target for ToOutput<'_, '_> {
     /// The parts share the input evenly, and in its order.
     fn begin_task(&mut self, split: &Split<'_>) -> Result<()> {
         let depth = (f64::from(split.place.file) + split.depth) / self.files as f64;
-        self.writer.begin_task(split.place);
-        self.writer.begin_part((depth * f64::from(self.stage.schema.parts)) as u32)
+        self.writer.begin_task(split.place.counted_from(self.first));
+        self.writer.begin_part((depth * f64::from(self.parts)) as u32)
     }
 
     fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()> {
@@ -82,31 +94,37 @@ pub struct MapPhase<'a> {
     pub splits: &'a Splits<'a>,
     pub skip_bad: u64,
     pub monitor: &'a Monitor,
+    /// Where the tasks' accounts go, if they are only a share of the job's.
+    pub journal: Option<&'a mut Journal>,
 }
 
 impl MapPhase<'_> {
     pub fn into_shuffle(self, shuffle: &Shuffle<'_>) -> Result<()> {
         let stage = self.stage;
-        self.run(|| {
-            ToShuffle(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value))
-        })
+        self.run(|| ToShuffle::new(stage, shuffle))
     }
 
-    pub fn into_output(self, rows: &Rows<'_>) -> Result<()> {
-        self.run(|| ToOutput { stage: self.stage, files: self.inputs.len(), writer: rows.writer() })
+    pub fn into_output(self, rows: &Rows<'_>, parts: u32) -> Result<()> {
+        let (stage, files, first) = (self.stage, self.inputs.len(), self.splits.first());
+        self.run(|| ToOutput { stage, files, parts, first, writer: rows.writer() })
     }
 
-    fn run<T: Target>(&self, new_target: impl Fn() -> T + Sync) -> Result<()> {
-        let ledger = Ledger::new(self.inputs, self.skip_bad, &self.stage.counters, self.monitor);
+    fn run<T: Target>(mut self, new_target: impl Fn() -> T + Sync) -> Result<()> {
+        let mut books = Books::new(self.inputs, self.skip_bad, &self.stage.counters);
+        let keeper: &mut dyn Keeper = match self.journal.take() {
+            Some(journal) => journal,
+            None => &mut books,
+        };
+        let ledger = Ledger::new(self.splits.first(), keeper, self.monitor);
         on_every_thread(self.monitor, || self.work(new_target(), &ledger))?;
-        ledger.finish();
+        books.finish(self.monitor);
         Ok(())
     }
 
     /// A thread whose task fails stops. The others go on until every earlier task has been settled,
     /// since one of those may fail too.
     fn work(&self, mut target: impl Target, ledger: &Ledger<'_>) -> Result<()> {
-        let mut mapper = Mapper::new(self.stage, ledger.allowed);
+        let mut mapper = Mapper::new(self.stage, self.skip_bad);
         while let Some(split) = self.splits.next() {
             let mut account = Account::default();
             let (place, last, outcome) = match split {
@@ -115,12 +133,14 @@ impl MapPhase<'_> {
                         target.begin_task(&split).and_then(|()| mapper.run(&mut split, &mut target, &mut account));
                     let ended =
                         mapped.and_then(|whole| if whole { target.end_task(&split).map(|()| true) } else { Ok(false) });
+                    account.decimal_mark = split.decimal_mark();
                     (split.place, split.last, ended)
                 }
                 Err((place, error)) => (place, true, Err(error)),
             };
             let whole = matches!(outcome, Ok(true));
-            ledger.settle(place, last, account, outcome.err());
+            account.error = outcome.err();
+            ledger.settle(place, last, account);
             if !whole {
                 return Ok(());
             }

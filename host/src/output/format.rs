@@ -47,6 +47,11 @@ impl Formatter {
         Self { quoting: Quoting::Csv { guard_formulas: false }, named: header, line_end: b"\n", ..csv }
     }
 
+    /// The columns' names, unless only a row can tell how many there are and none has.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.get().map(Vec::as_slice)
+    }
+
     /// What comes before a part's rows.
     pub fn header(&self) -> Vec<u8> {
         let mut out = Vec::new();
@@ -60,13 +65,16 @@ impl Formatter {
         out
     }
 
+    pub fn misfit(fields: usize, names: usize) -> Error {
+        Error::new(ErrorKind::Protocol, format!("the job wrote a row of {fields} fields under {names} column names"))
+    }
+
     /// Works out what all the rows of a block have in common.
     pub fn prepare<'a>(&'a self, columns: &'a [ColumnRef<'a>]) -> Result<Prepared<'a>> {
         let numbered = || (1..=columns.len()).map(|number| format!("column{number}")).collect();
         let names: &[String] = if self.named { self.names.get_or_init(numbered) } else { &[] };
         if self.named && names.len() != columns.len() {
-            let why = format!("the job wrote a row of {} fields under {} column names", columns.len(), names.len());
-            return Err(Error::new(ErrorKind::Protocol, why));
+            return Err(Self::misfit(columns.len(), names.len()));
         }
         let mut keys = HashSet::new();
         let fields = columns.iter().enumerate().map(|(at, column)| {

@@ -33,8 +33,6 @@ impl<'a> Rows<'a> {
         counters: &'a Counters,
         monitor: &'a Monitor,
     ) -> Self {
-        // Each stage of a chain may write as much as the limit allows.
-        monitor.usage.output.store(0, Relaxed);
         let parts = Parts { sink, formatter, compression, counters, begun: 0 };
         Self { queue: Queue::new(parts, max_waiting, monitor), formatter, compression, counters, monitor }
     }

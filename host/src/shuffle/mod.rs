@@ -13,6 +13,7 @@ mod code;
 mod collector;
 mod combine;
 mod cutter;
+mod exchange;
 mod fold;
 #[cfg(feature = "fuzzing")]
 mod fuzzing;
@@ -34,6 +35,7 @@ use std::sync::Arc;
 pub use budget::Budget;
 pub use collector::Collector;
 pub use combine::Combiner;
+pub use exchange::{Importer, Routing};
 pub use groups::GroupReader;
 pub use merge::Merge;
 use parking_lot::Mutex;

@@ -109,8 +109,12 @@ impl Feed {
         monitor: &Arc<Monitor>,
     ) -> io::Result<Self> {
         let (file, size) = (store(&location.address)?.remote_file(location.path(), entry)?, entry.size.unwrap_or(0));
-        let source = Arc::new(Source { file, size, ahead, monitor: Arc::clone(monitor), spare: Mutex::default() });
-        Ok(Self::of(source, offset))
+        Ok(Self::over(file, size, offset, ahead, monitor))
+    }
+
+    /// The same, for any remote bytes.
+    pub fn over(file: Arc<dyn RemoteFile>, size: u64, offset: u64, ahead: ReadAhead, monitor: &Arc<Monitor>) -> Self {
+        Self::of(Arc::new(Source { file, size, ahead, monitor: Arc::clone(monitor), spare: Mutex::default() }), offset)
     }
 
     fn of(source: Arc<Source>, offset: u64) -> Self {

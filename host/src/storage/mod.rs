@@ -17,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-pub use feed::{Feed, ReadAhead};
+pub use feed::{Feed, ReadAhead, RemoteFile};
 pub use local::entry_of;
 use parking_lot::Mutex;
 pub use runtime::{install_tls, overlapped};

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use clap::ArgMatches;
+use clap::parser::ValueSource;
 use mrhost::{Error, Job, Limits, Output, Result, Run};
 
 use crate::flags::RunFlags;
@@ -15,6 +16,8 @@ pub struct Command<'a> {
     pub components: Vec<Components>,
     pub output: Output<'a>,
     pub limits: Limits,
+    /// Whether the number of parts was asked for.
+    pub has_reducers: bool,
 }
 
 /// The components of one [`Job`].
@@ -57,6 +60,7 @@ impl<'a> Command<'a> {
         let inputs = mrhost::list_inputs(&flags.inputs, &loader.monitor)?;
         let (reading, settings, form) = (flags.input.reading(), flags.settings(), flags.form());
         let run = Run { jobs, inputs, reading, settings, form, stop_after: flags.debug.stop_after };
-        Ok(Self { run, components, output, limits: flags.limits.resolve() })
+        let has_reducers = matches.value_source("reducers") == Some(ValueSource::CommandLine);
+        Ok(Self { run, components, output, limits: flags.limits.resolve(), has_reducers })
     }
 }

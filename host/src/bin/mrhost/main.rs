@@ -11,6 +11,7 @@ mod new;
 mod plugins;
 mod profile;
 mod run;
+mod spark;
 mod summary;
 mod terminal;
 mod tools;
@@ -74,6 +75,9 @@ fn execute() -> Result<()> {
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|command| command == mrhost::COMPILE_COMMAND) {
         return mrhost::serve_compile(std::env::args().skip(2)).into();
+    }
+    if std::env::args_os().nth(1).is_some_and(|command| command == mrhost::cluster::TASK_COMMAND) {
+        return mrhost::cluster::serve_task(std::env::args().skip(2)).into();
     }
     execute().map_or_else(|error| terminal::report_error(&error), |()| 0).into()
 }

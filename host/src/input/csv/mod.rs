@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 pub use columns::{Parser, Source};
 pub use header::{Header, check_columns, read_header, skip_header};
+pub use numbers::mixed_marks;
 pub use tokens::ends_inside_quotes;
 
 /// A column that the job gets.

@@ -52,10 +52,14 @@ fn read_any(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Dec
         Error::new(ErrorKind::BadRecord, reason)
     })?;
     if mark.is_some_and(|mark| *layout.decimal_mark.get_or_init(|| mark) != mark) {
-        let why = "the file's numbers mix decimal points and decimal commas, so one of the two may separate thousands";
-        return Err(Error::new(ErrorKind::Input, why));
+        return Err(mixed_marks());
     }
     Ok(Some(number))
+}
+
+pub fn mixed_marks() -> Error {
+    let why = "the file's numbers mix decimal points and decimal commas, so one of the two may separate thousands";
+    Error::new(ErrorKind::Input, why)
 }
 
 /// The file's decimal mark. Until that is known it is a digit, so that any mark takes the slow way.

@@ -1,0 +1,161 @@
+"""Runs mrhost's tasks on Spark. It carries bytes, and looks inside none of them.
+
+Its arguments are a socket and the binary. Each order on the socket is two frames: a round as JSON,
+and that round's brief. The answers are the results of its tasks, and then IDLE or FAILED.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import queue
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from pyspark import RDD, Accumulator, Broadcast, SparkConf, SparkContext, SparkFiles
+from pyspark.accumulators import AddingAccumulatorParam
+from pyspark.serializers import NoOpSerializer
+
+RESULT, IDLE, FAILED = 0xFFFFFFFF, 0, 1
+DEFAULTS = {
+    "spark.log.level": "WARN",
+    # Blocks come compressed.
+    "spark.shuffle.compress": "false",
+    "spark.shuffle.spill.compress": "false",
+    # Java's serializer would otherwise hold on to each partition's last hundred blocks.
+    "spark.serializer.objectStreamReset": "1",
+    # Larger pieces of the shuffle wait on disk, and not on an executor's heap.
+    "spark.network.maxRemoteBlockSizeFetchToMem": "48m",
+}
+
+
+def read_frames(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    while len(header := stream.read(8)) == 8:
+        tag, size = struct.unpack("<II", header)
+        yield tag, stream.read(size)
+
+
+def write_frame(stream: IO[bytes], tag: int, payload: bytes) -> None:
+    stream.write(struct.pack("<II", tag, len(payload)))
+    stream.write(payload)
+    stream.flush()
+
+
+@dataclass
+class Step:
+    """What an executor does for each task of one step."""
+
+    name: str
+    brief: Broadcast[bytes]
+    results: Accumulator[Any]
+    environment: dict[str, str | None]
+
+    def __call__(self, number: int, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """Yields each block after its partition, as Spark's shuffle takes them."""
+        scratch = os.environ.get("SPARK_LOCAL_DIRS", tempfile.gettempdir()).split(",")
+        wanted = {**os.environ, "TMPDIR": scratch[number % len(scratch)], **self.environment}
+        with (
+            tempfile.TemporaryFile() as complaint,
+            subprocess.Popen(
+                [SparkFiles.get("mrhost"), "cluster-task", self.name, str(number)],
+                env={name: value for name, value in wanted.items() if value is not None},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaint,
+            ) as task,
+        ):
+            assert task.stdin and task.stdout
+            try:
+                # A task that has failed stops reading.
+                with contextlib.suppress(BrokenPipeError), task.stdin:
+                    for payload in itertools.chain([self.brief.value], blocks):
+                        write_frame(task.stdin, 0, payload)
+                for tag, payload in read_frames(task.stdout):
+                    if tag == RESULT:
+                        self.results.add(payload)
+                    else:
+                        yield from (struct.pack("!q", tag), payload)
+            except BaseException:
+                task.kill()
+                raise
+            if task.wait():
+                complaint.seek(0)
+                said = complaint.read(2000).decode(errors="replace")
+                raise RuntimeError(f"mrhost ended with status {task.returncode}: {said}")
+
+
+class Relay:
+    """An accumulator's value, which passes a task's result on as soon as the task has succeeded."""
+
+    def __init__(self, answers: IO[bytes]) -> None:
+        self.answers = answers
+
+    def __iadd__(self, result: bytes) -> Relay:
+        if result:
+            write_frame(self.answers, RESULT, result)
+        return self
+
+
+def shuffle(context: SparkContext, mapped: RDD[bytes], partitions: int) -> RDD[bytes]:
+    """What RDD.partitionBy does, but for pickling up to a thousand blocks at a time."""
+    mapped._bypass_serializer = True
+    pairs = context._jvm.PairwiseRDD(mapped._jrdd.rdd()).asJavaPairRDD()
+    moved = pairs.partitionBy(context._jvm.PythonPartitioner(partitions, 0))
+    return RDD(context._jvm.PythonRDD.valueOfPair(moved), context, NoOpSerializer())
+
+
+def run(
+    context: SparkContext, results: Accumulator[Any], order: dict[str, Any], brief: bytes
+) -> None:
+    shared = context.broadcast(brief)
+    context.setJobDescription(order["name"])
+    tasks = context.parallelize([], order["maps"])
+    tasks = tasks.mapPartitionsWithIndex(Step("map", shared, results, order["environment"]))
+    if order["reduces"]:
+        tasks = shuffle(context, tasks, order["reduces"])
+        tasks = tasks.mapPartitionsWithIndex(Step("reduce", shared, results, order["environment"]))
+    tasks.collect()
+    shared.destroy()
+
+
+def main(address: str, binary: str) -> None:
+    link = socket.socket(socket.AF_UNIX)
+    link.connect(address)
+    answers, orders = link.makefile("wb"), queue.Queue[bytes]()
+    settings = SparkConf()
+    for name, value in DEFAULTS.items():
+        settings.setIfMissing(name, value)
+    context = SparkContext(conf=settings)
+
+    def listen() -> None:
+        """Ends the application when mrhost hangs up, even in the middle of a round."""
+        with contextlib.suppress(OSError):
+            for _, payload in read_frames(link.makefile("rb")):
+                orders.put(payload)
+        context._jsc.stop()
+        os._exit(0)
+
+    threading.Thread(target=listen).start()
+    try:
+        context.addFile(binary)
+        results = context.accumulator(Relay(answers), AddingAccumulatorParam(b""))
+        while True:
+            cores = int(context.getConf().get("spark.task.cpus") or 1)
+            write_frame(answers, IDLE, b"%d" % max(1, context.defaultParallelism // cores))
+            run(context, results, json.loads(orders.get()), orders.get())
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            write_frame(answers, FAILED, str(getattr(error, "java_exception", error)).encode())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
