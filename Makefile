@@ -4,7 +4,7 @@ JOBS := $(notdir $(wildcard guests/jobs/*))
 VENV := target/venv
 NODE_MODULES := node_modules/.package-lock.json guests/js/builder/node_modules/.package-lock.json
 
-.PHONY: build demo test lint fuzz bench dist wasm-target
+.PHONY: build demo test test-cluster lint fuzz bench dist wasm-target
 
 # The binary, with the bundled jobs inside it and at guests/NAME.wasm.
 build: wasm-target
@@ -18,6 +18,11 @@ demo: build
 test: build $(VENV)/test
 	cargo test --release --locked
 	cd guests && cargo test --locked --package mrhost-sdk
+
+# Against real servers on loopback, which it installs in target/cluster with Maven and micromamba.
+# CLUSTER passes flags to pytest, as in CLUSTER='-k s3'.
+test-cluster: build $(VENV)/test
+	$(VENV)/bin/python -m pytest tests/cluster $(CLUSTER)
 
 lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	cargo fmt --all --check

@@ -1,0 +1,38 @@
+"""Inputs that are still being written, or that change under the job."""
+
+import pytest
+
+from cluster import samples
+from cluster.command import Mrhost, fails, feed, finish, rows
+from cluster.servers import S3, Hdfs
+
+Store = Hdfs | S3
+
+
+@pytest.mark.parametrize("lines", [1, 1 << 19, 700_000], ids=["a line", "a block", "more"])
+def test_a_file_that_is_open_is_refused(hdfs: Hdfs, mrhost: Mrhost, home: str, lines: int) -> None:
+    path, count = f"{home}/log", ("run", "count", hdfs.url + home)
+    for times, opening in enumerate(["create", "append"], 1):
+        hdfs.tool(opening, path)
+        hdfs.tool("write", path, "123", lines)
+        fails(mrhost(*count, env=hdfs.env), 1, path, "still being written")
+        hdfs.tool("close", path)
+        assert rows(mrhost(*count, env=hdfs.env)) == b"%d\n" % (times * lines)
+
+
+@pytest.mark.parametrize("change", ["replace", "shrink", "remove"])
+def test_a_file_that_changes_fails_the_job(
+    store: Store, mrhost: Mrhost, home: str, change: str
+) -> None:
+    path, text = f"{home}/in", samples.lines(12)
+    store.put({path: text})
+    # The one thread stays in the pipe, with only the start of the file fetched.
+    flags = ("--threads", 1, "-o", f"{store.url}{home}/out")
+    run = mrhost.start("run", "count", "-", store.url + path, *flags, env=store.env)
+    feed(run, samples.lines(3))
+    if change == "remove":
+        store.remove(path)
+    else:
+        store.put({path: text.replace(b"a", b"b") if change == "replace" else text[:100]})
+    fails(finish(run), 1, path, "changed while the job ran")
+    assert store.names(f"{home}/out") == []

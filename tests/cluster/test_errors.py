@@ -1,0 +1,86 @@
+"""What a user is told when a store refuses, or is not there."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from cluster import samples
+from cluster.command import Mrhost, fails, finish, rows
+from cluster.servers import S3, Hdfs
+from cluster.servers.s3 import READER_KEY
+
+KEYS = {"AWS_ACCESS_KEY_ID": "some-key", "AWS_SECRET_ACCESS_KEY": "some-secret"}
+
+
+def test_a_server_that_is_not_there(mrhost: Mrhost, closed_port: str, silent_port: str) -> None:
+    def check(address: str, url: str, *flags: str) -> None:
+        started = time.monotonic()
+        env = KEYS | {"AWS_ENDPOINT_URL": f"http://{address}"}
+        fails(mrhost("run", "count", *flags, url, env=env), 2, "cannot reach", address)
+        assert time.monotonic() - started < 15
+
+    rows(mrhost("run", "count"))
+    cases = [
+        (address, url, *flags)
+        for address in (closed_port, silent_port)
+        for url in (f"hdfs://{address}/in/*", "s3://bucket/in/*")
+        for flags in ((), ("-o",))
+    ]
+    with ThreadPoolExecutor(len(cases)) as pool:
+        list(pool.map(lambda case: check(*case), cases))
+
+
+def test_no_default_cluster(mrhost: Mrhost) -> None:
+    fails(mrhost("run", "count", "hdfs:///in"), 2, "HADOOP_CONF_DIR")
+
+
+def test_no_permission_on_hdfs(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
+    hdfs.put({f"{home}/open/a": b"1\n", f"{home}/open/b": b"2\n", f"{home}/shut/a": b"4\n"})
+    hdfs.shell("-chmod", 700, f"{home}/shut", f"{home}/open/b")
+    url, env = hdfs.url + home, hdfs.env | {"HADOOP_USER_NAME": "stranger"}
+    words = ("Permission denied", "user=stranger", "HADOOP_USER_NAME")
+    fails(mrhost("run", "sum", url, env=env), 2, "shut", *words)
+    fails(mrhost("run", "sum", f"{url}/open", env=env), 1, "open/b", *words)
+    fails(mrhost("run", "sum", "-o", f"{url}/out", env=env), 2, *words)
+    assert rows(mrhost("run", "sum", f"{url}/o*/a", env=env)) == b"1\n"
+
+
+def test_safe_mode(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
+    hdfs.tool("admin", "-safemode", "enter")
+    try:
+        fails(mrhost("run", "count", "-o", hdfs.url + home, env=hdfs.env), 2, "safe mode")
+    finally:
+        hdfs.tool("admin", "-safemode", "leave")
+
+
+def test_quotas(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
+    hdfs.shell("-mkdir", home)
+    sort = ("run", "sort", "-o", f"{hdfs.url}{home}/out")
+    hdfs.tool("admin", "-setSpaceQuota", "9m", home)
+    fails(finish(mrhost.start(*sort, env=hdfs.env), samples.lines(12)), 1, "DiskSpace quota", home)
+    hdfs.tool("admin", "-setQuota", 5, home)
+    fails(mrhost(*sort, "--reducers", 9, env=hdfs.env), 1, "NameSpace quota", home)
+    assert hdfs.names(home) == []
+
+
+def test_no_such_bucket(s3: S3, mrhost: Mrhost) -> None:
+    for arguments in (["s3://none/in"], ["s3://none/*"], ["-o", "s3://none/out"]):
+        fails(mrhost("run", "count", *arguments, env=s3.env), 2, "no bucket called none")
+
+
+def test_no_permission_on_s3(s3: S3, mrhost: Mrhost, home: str) -> None:
+    s3.put({f"{home}/in": b"1\n"})
+    url, env = s3.url + home, s3.env | {"AWS_ACCESS_KEY_ID": READER_KEY}
+    assert rows(mrhost("run", "sum", url, env=env)) == b"1\n"
+    fails(mrhost("run", "sum", url, "-o", f"{url}/out", env=env), 2, "permission denied")
+
+
+def test_wrong_credentials_are_not_repeated(
+    s3: S3, mrhost: Mrhost, home: str, tmp_path: Path
+) -> None:
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
+        env = s3.env | {name: "swordfish"}
+        failed = mrhost("run", "sum", s3.url + home, "--report", tmp_path / "report", env=env)
+        fails(failed, 2, "credentials")
+        said = failed.stderr.decode() + (tmp_path / "report").read_text()
+        assert env["AWS_SECRET_ACCESS_KEY"] not in said and "swordfish" not in said
