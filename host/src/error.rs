@@ -64,6 +64,7 @@ pub enum Limit {
     Disk,
     CompileTime,
     CompileMemory,
+    Quota,
 }
 
 impl Limit {
@@ -83,6 +84,7 @@ impl Limit {
             Self::Disk => ("free disk space", "--keep-free"),
             Self::CompileTime => ("compile time", "--compile-timeout"),
             Self::CompileMemory => ("compile memory", "--compile-memory"),
+            Self::Quota => ("a tenant's use", "mrhost tenant set"),
         }
     }
 

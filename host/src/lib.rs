@@ -41,6 +41,7 @@ mod threads;
 
 pub use bundled::{BUNDLED, bundled};
 pub use description::{Argument, Description, Parameter, ParameterKind};
+pub use disk::write_guarded;
 pub use encoding_rs::Encoding;
 pub use error::{Error, ErrorKind, Limit, Result};
 pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, serve_compile};

@@ -87,7 +87,13 @@ impl Counters {
 
     pub fn report(&self, job: &str, seconds: PhaseSeconds) -> StageReport {
         let counters = Counter::NAMES.iter().zip(&self.host).map(|(&name, count)| (name.into(), count.load(Relaxed)));
-        StageReport { job: job.into(), counters: counters.collect(), job_counters: self.job.lock().clone(), seconds }
+        StageReport {
+            job: job.into(),
+            columns: Vec::new(),
+            counters: counters.collect(),
+            job_counters: self.job.lock().clone(),
+            seconds,
+        }
     }
 }
 
@@ -107,6 +113,8 @@ pub struct PhaseSeconds {
 pub struct StageReport {
     /// The job's name.
     pub job: String,
+    /// The names of its rows' columns, if it has named them.
+    pub columns: Vec<String>,
     /// The host's counters.
     pub counters: BTreeMap<String, u64>,
     /// The counters that the job named.

@@ -218,7 +218,7 @@ impl Stage {
     }
 
     pub fn report(&self, seconds: PhaseSeconds) -> StageReport {
-        self.counters.report(&self.name, seconds)
+        StageReport { columns: self.columns.clone(), ..self.counters.report(&self.name, seconds) }
     }
 
     /// Makes the pairs that leave `phase` the rows, with all their fields.

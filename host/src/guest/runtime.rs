@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -78,16 +78,48 @@ impl Runtime {
     /// Compiles a component, or finds it compiled, checks its imports and exports, and asks it to
     /// describe itself. Errors call it `name`.
     pub fn load(&self, name: &str, wasm: &[u8], monitor: &Arc<Monitor>) -> Result<Plugin> {
-        let name = printable(name, 200);
-        Plugin::new(self.code(&name, wasm, monitor).map_err(|error| error.at(&name))?, monitor)
+        self.plugin(name, wasm, || self.component(wasm, monitor), monitor)
     }
 
-    fn code(&self, name: &str, wasm: &[u8], monitor: &Monitor) -> Result<Code> {
-        monitor.limits.check_runtime(&self.limits)?;
-        let (linked, exports) = link(&self.component(wasm, monitor)?, &self.linker)?;
-        let module_bytes = metadata::heaviest_module_bytes(wasm).map_err(|error| compile::invalid(error.message()))?;
-        let (ticks, limits) = (Arc::clone(&self.ticks), self.limits.clone());
-        Ok(Code { name: name.into(), linked, exports, ticks, module_bytes, limits })
+    /// The native code of a component, for [`load_compiled`](Self::load_compiled). None of it runs.
+    pub fn compile(&self, wasm: &[u8], monitor: &Monitor) -> Result<Vec<u8>> {
+        self.component(wasm, monitor)?.serialize().map_err(unloadable)
+    }
+
+    /// A name that two runtimes share only if each can load what the other has compiled.
+    pub fn code_version(&self) -> String {
+        cache::entry_name(self.linker.engine(), &[])[..32].into()
+    }
+
+    /// Like [`load`](Self::load), for a caller that keeps compiled code itself.
+    ///
+    /// # Safety
+    ///
+    /// The file at `code` is run as native code. It must hold what [`compile`](Self::compile) gave for
+    /// `wasm` in a runtime of this [`code_version`](Self::code_version), and not change while the plugin lives.
+    #[allow(unsafe_code)]
+    pub unsafe fn load_compiled(&self, name: &str, wasm: &[u8], code: &Path, monitor: &Arc<Monitor>) -> Result<Plugin> {
+        // SAFETY: the caller's promise.
+        self.plugin(name, wasm, || unsafe { map_code(self.linker.engine(), code) }.map_err(unloadable), monitor)
+    }
+
+    fn plugin(
+        &self,
+        name: &str,
+        wasm: &[u8],
+        component: impl FnOnce() -> Result<Component>,
+        monitor: &Arc<Monitor>,
+    ) -> Result<Plugin> {
+        let name = printable(name, 200);
+        let code = || -> Result<Code> {
+            monitor.limits.check_runtime(&self.limits)?;
+            let (linked, exports) = link(&component()?, &self.linker)?;
+            let module_bytes =
+                metadata::heaviest_module_bytes(wasm).map_err(|error| compile::invalid(error.message()))?;
+            let (ticks, limits) = (Arc::clone(&self.ticks), self.limits.clone());
+            Ok(Code { name: name.as_str().into(), linked, exports, ticks, module_bytes, limits })
+        };
+        Plugin::new(code().map_err(|error| error.at(&name))?, monitor)
     }
 
     fn component(&self, wasm: &[u8], monitor: &Monitor) -> Result<Component> {
@@ -117,22 +149,34 @@ impl Runtime {
         // caller vouches for, or from a cache entry that only this user could write and whose
         // checksum holds. wasmtime checks that it was made for an engine like this one.
         let load = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
-        // Mapping spares three copies of an interpreter's 35 MB. It fails where the disk is mounted noexec.
-        let load_entry = |entry: File| {
-            let path = format!("/dev/fd/{}", entry.as_raw_fd());
-            #[allow(unsafe_code)]
-            // SAFETY: as above. The path names the handle that was checked, and an entry is only ever replaced.
-            unsafe { Component::deserialize_file(engine, &path) }.or_else(|_| load(&std::fs::read(&path)?))
-        };
+        #[allow(unsafe_code)]
+        // SAFETY: as above. The path names the handle that was checked, and an entry is only ever replaced.
+        let load_entry = |entry: File| unsafe { map_code(engine, format!("/dev/fd/{}", entry.as_raw_fd()).as_ref()) };
         if let Some(Ok(component)) = cache.as_ref().and_then(|(cache, name)| cache.entry(name)).map(load_entry) {
             return Ok(component);
         }
         let code = self.options.compiler.compile(engine, wasm, monitor)?;
-        let component = load(&code)
-            .map_err(|error| Error::new(ErrorKind::Internal, format!("cannot load compiled code: {error:#}")))?;
+        let component = load(&code).map_err(unloadable)?;
         if let Some((cache, name)) = cache {
             _ = cache.write(&name, &code, monitor.limits.keep_free);
         }
         Ok(component)
+    }
+}
+
+fn unloadable(error: wasmtime::Error) -> Error {
+    Error::new(ErrorKind::Internal, format!("cannot load compiled code: {error:#}"))
+}
+
+/// Mapping spares three copies of an interpreter's 35 MB. It fails where the disk is mounted noexec.
+///
+/// # Safety
+///
+/// The file must hold code from this wasmtime's compiler, and never change.
+#[allow(unsafe_code)]
+unsafe fn map_code(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        Component::deserialize_file(engine, path).or_else(|_| Component::deserialize(engine, std::fs::read(path)?))
     }
 }

@@ -1,5 +1,6 @@
 //! The `mrhost` command.
 
+mod api;
 mod build;
 mod check;
 mod command;
@@ -11,11 +12,14 @@ mod new;
 mod plugins;
 mod profile;
 mod run;
+mod server;
 mod spark;
 mod summary;
+mod tenant;
 mod terminal;
 mod tools;
 mod watch;
+mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -53,6 +57,10 @@ enum Command {
     Build(build::BuildFlags),
     /// Test whether a job's result depends on its splits or on its combiner
     Check(Box<check::CheckFlags>),
+    /// Run jobs for many tenants, over HTTP
+    Serve(server::ServeFlags),
+    /// Manage a server's tenants, their tokens and their quotas
+    Tenant(tenant::TenantFlags),
     /// Print a shell's script for completing commands
     Completions { shell: clap_complete::Shell },
 }
@@ -67,6 +75,8 @@ fn execute() -> Result<()> {
         Command::New(flags) => new::new(&flags)?.into_bytes(),
         Command::Build(flags) => build::build(&flags)?.into_bytes(),
         Command::Check(flags) => return check::check(&flags),
+        Command::Serve(flags) => return Ok(server::serve(&flags)?),
+        Command::Tenant(flags) => tenant::tenant(&flags)?.into_bytes(),
         Command::Completions { shell } => inspect::completions(shell, Cli::command()),
     };
     std::io::stdout().write_all(&text).map_err(mrhost::Error::output)
@@ -78,6 +88,9 @@ fn main() -> ExitCode {
     }
     if std::env::args_os().nth(1).is_some_and(|command| command == mrhost::cluster::TASK_COMMAND) {
         return mrhost::cluster::serve_task(std::env::args().skip(2)).into();
+    }
+    if std::env::args_os().nth(1).is_some_and(|command| command == worker::COMMAND) {
+        return worker::serve().into();
     }
     execute().map_or_else(|error| terminal::report_error(&error), |()| 0).into()
 }

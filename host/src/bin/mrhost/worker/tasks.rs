@@ -1,0 +1,147 @@
+//! A worker's calls of the library.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::num::NonZero;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mrhost::{
+    Argument, Compiler, Error, ErrorKind, Input, Job, Limits, Monitor, Output, ParameterKind, PartStream, Plugin,
+    Result, Run, Runtime, RuntimeOptions, Stored, printable,
+};
+
+use super::channel::{Component, InputFile, RunTask, Source, Step, Value};
+use crate::api::{Description, Part};
+
+/// The worker is itself the process that can be killed, and it keeps no code.
+fn runtime(limits: &Limits) -> Result<Runtime> {
+    Runtime::new(RuntimeOptions { compiler: Compiler::InProcess, cache_dir: None }, limits)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| Error::io(ErrorKind::Storage, "cannot read a stored file", error))
+}
+
+fn wasm(source: &Source) -> Result<Cow<'static, [u8]>> {
+    match source {
+        Source::Bundled(name) => {
+            mrhost::bundled(name).map(Cow::Borrowed).ok_or_else(|| Error::usage(format!("{name} is not bundled")))
+        }
+        Source::Uploaded(path) => read(path).map(Cow::Owned),
+    }
+}
+
+pub fn compile(component: &Component, limits: &Limits, monitor: &Monitor) -> Result<()> {
+    let code = runtime(limits)?.compile(&wasm(&component.source)?, monitor);
+    let code = code.map_err(|error| error.at(printable(&component.name, 200)))?;
+    let written = File::options().write(true).open(&component.code).and_then(|mut file| file.write_all(&code));
+    written.map_err(|error| Error::io(ErrorKind::Storage, "cannot store compiled code", error))
+}
+
+fn load(runtime: &Runtime, Component { name, source, code }: &Component, monitor: &Arc<Monitor>) -> Result<Plugin> {
+    let wasm = wasm(source)?;
+    #[allow(unsafe_code)]
+    // SAFETY: the server names only files that `Runtime::compile` filled for this source and this version
+    // of the engine. It never writes to one again, and gives no worker that runs a plugin the right to.
+    unsafe {
+        runtime.load_compiled(name, &wasm, code, monitor)
+    }
+}
+
+pub fn describe(component: &Component, limits: &Limits, monitor: &Arc<Monitor>) -> Result<Description> {
+    Ok(Description::from(&load(&runtime(limits)?, component, monitor)?))
+}
+
+fn job(runtime: &Runtime, step: Step, monitor: &Arc<Monitor>) -> Result<Job> {
+    let load = |component: Component| load(runtime, &component, monitor);
+    let mut job = Job::new(load(step.plugin)?);
+    (job.combiner, job.reducer) = (step.combiner.map(load).transpose()?, step.reducer.map(load).transpose()?);
+    for (name, value) in step.arguments {
+        let is_file = |plugin: &Plugin| {
+            plugin.description().parameter(&name).is_some_and(|parameter| parameter.kind == ParameterKind::File)
+        };
+        let value = match value {
+            // A file's name would be taken for its contents, and give a wrong result.
+            Value::Text(_) if job.plugins().any(is_file) => {
+                let why = format!(r#"{} takes a file; give it {{"dataset": ID}}"#, printable(&name, 100));
+                return Err(Error::usage(why).at(job.plugin.name()));
+            }
+            Value::Text(text) => text.into_bytes(),
+            Value::File(path) => read(&path)?,
+        };
+        job.arguments.push(Argument::new(name, value));
+    }
+    Ok(job)
+}
+
+/// A dataset, or one of its parts. It is open only while a task reads it.
+struct Extent(PathBuf, Range<u64>);
+
+impl Stored for Extent {
+    fn size(&self) -> u64 {
+        self.1.end - self.1.start
+    }
+
+    fn open(&self, offset: u64) -> io::Result<Box<dyn Read + Send>> {
+        let mut file = File::open(&self.0)?;
+        if file.metadata()?.len() < self.1.end {
+            return Err(io::Error::other("the server's copy has been cut short"));
+        }
+        file.seek(SeekFrom::Start(self.1.start + offset))?;
+        Ok(Box::new(file.take(self.size().saturating_sub(offset))))
+    }
+}
+
+/// The one file of a result, with its parts in turn.
+struct ResultFile {
+    file: File,
+    len: u64,
+    written_back: u64,
+    parts: Vec<Part>,
+}
+
+impl Write for ResultFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        /// The disk starts on this many bytes while the job goes on, so that little is left to sync.
+        const WRITEBACK_BYTES: u64 = 4 << 20;
+        let written = self.file.write(bytes)?;
+        self.len += written as u64;
+        self.parts.last_mut().into_iter().for_each(|part| part.bytes += written as u64);
+        if let waiting @ WRITEBACK_BYTES.. = self.len - self.written_back {
+            // On dirty pages this only starts their writing.
+            _ = rustix::fs::fadvise(&self.file, self.written_back, NonZero::new(waiting), rustix::fs::Advice::DontNeed);
+            self.written_back = self.len;
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl PartStream for ResultFile {
+    fn begin_part(&mut self, name: &str) -> io::Result<()> {
+        self.parts.push(Part { name: name.into(), bytes: 0 });
+        Ok(())
+    }
+}
+
+pub fn run(task: RunTask, limits: &Limits, monitor: &Arc<Monitor>) -> Result<Vec<Part>> {
+    let RunTask { steps, inputs, reading, settings, form, stop_after, output, parts } = task;
+    let runtime = runtime(limits)?;
+    let jobs = steps.into_iter().map(|step| job(&runtime, step, monitor)).collect::<Result<Vec<_>>>()?;
+    // The process is about to end, which frees the compiled code faster than dropping it would.
+    std::mem::forget((runtime, jobs.clone()));
+    let input =
+        |InputFile { name, argument, path, range }| Input::stored(name, Extent(path, range)).of_argument(argument);
+    let inputs = inputs.into_iter().map(input).collect();
+    let file = File::options().write(true).open(output).map_err(Error::output)?;
+    let mut result = ResultFile { file, len: 0, written_back: 0, parts: Vec::new() };
+    let output = if parts { Output::Parts(&mut result) } else { Output::Stream(&mut result) };
+    Run { jobs, inputs, reading, settings, form, stop_after }.write_to(output, monitor)?;
+    Ok(result.parts)
+}
