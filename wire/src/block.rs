@@ -41,15 +41,6 @@ pub fn span(range: Range<usize>) -> [u8; 8] {
     (range.start as u64 | (range.end as u64) << 32).to_le_bytes()
 }
 
-impl Decimal {
-    /// Its cell and its tag, unless it must travel as text.
-    #[inline(always)]
-    pub fn as_cell(self) -> Option<(i64, i16)> {
-        let in_range = (-i32::from(MAX_EXPONENT)..=MAX_EXPONENT.into()).contains(&self.exponent());
-        self.small_coefficient().filter(|_| in_range).map(|coefficient| (coefficient, self.exponent() as i16))
-    }
-}
-
 /// One field of many rows, borrowed. Reading a cell that breaks the format may panic.
 #[derive(Clone, Copy, Debug)]
 pub struct ColumnRef<'a> {

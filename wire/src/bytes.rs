@@ -1,5 +1,7 @@
 //! Slices that remember the buffer around them.
 
+#![allow(unsafe_code)]
+
 use std::ops::{Deref, Range};
 
 /// A slice of a larger buffer.
@@ -13,16 +15,27 @@ pub struct Bytes<'a> {
     pub(crate) end: usize,
 }
 
-/// Sixteen bytes from offset `n` keep the last `n` lanes, and from `32 - n` the first `n`.
-pub(crate) const LANES: [u8; 48] = {
-    let mut lanes = [0; 48];
+const FULL_LANES: usize = 240;
+const LAST_LANE: usize = 15 + FULL_LANES;
+
+/// Sixteen bytes from offset `n` keep the last `n` lanes, and from `LAST_LANE + 1 - n` the first `n`.
+pub(crate) static LANES: [u8; FULL_LANES + 32] = {
+    let mut lanes = [0; FULL_LANES + 32];
     let mut at = 16;
-    while at < 32 {
+    while at <= LAST_LANE {
         lanes[at] = 0xFF;
         at += 1;
     }
     lanes
 };
+
+/// The `N` bytes from `start` on, if the buffer reaches that far. It takes one comparison where
+/// slicing takes two.
+#[inline(always)]
+pub fn chunk_at<const N: usize>(buffer: &[u8], start: usize) -> Option<&[u8; N]> {
+    // SAFETY: `start + N` is at most the buffer's length, and an array of bytes needs no alignment.
+    (start < (buffer.len() + 1).saturating_sub(N)).then(|| unsafe { &*buffer.as_ptr().add(start).cast() })
+}
 
 impl<'a> Bytes<'a> {
     /// The part of `buffer` in `range`. A range outside the buffer panics when it is read.
@@ -88,17 +101,17 @@ impl<'a> Bytes<'a> {
     #[inline(always)]
     pub fn window<const N: usize>(self) -> [u8; N] {
         #[cold]
-        fn padded<const N: usize>(tail: &[u8], window: &mut [u8; N]) {
-            window[..tail.len()].copy_from_slice(tail);
+        #[inline(never)]
+        fn padded<const N: usize>(buffer: &[u8], start: usize, window: &mut [u8; N]) {
+            window[..buffer.len() - start].copy_from_slice(&buffer[start..]);
         }
         // Both ways end in a load through one pointer, which keeps the bytes in whole vectors.
-        let tail = &self.buffer[self.start..];
         let mut spare;
-        *match tail.first_chunk() {
+        *match chunk_at(self.buffer, self.start) {
             Some(window) => window,
             None => {
                 spare = [0; N];
-                padded(tail, &mut spare);
+                padded(self.buffer, self.start, &mut spare);
                 &spare
             }
         }
@@ -107,13 +120,14 @@ impl<'a> Bytes<'a> {
     /// A window that holds all the bytes, if they are few enough and the buffer reaches that far.
     #[inline(always)]
     fn whole_window<const N: usize>(self) -> Option<&'a [u8; N]> {
-        self.buffer.get(self.start..)?.first_chunk().filter(|_| self.len() <= N)
+        chunk_at(self.buffer, self.start).filter(|_| self.len() <= N)
     }
 
     /// The first 16 bytes, padded with zeros.
     #[inline(always)]
     pub fn head(self) -> u128 {
-        let keep = LANES[32 - self.len().min(16)..].first_chunk().copied().unwrap_or_default();
+        // A comparison with 16 would become a branch that goes either way.
+        let keep = LANES[LAST_LANE + 1 - self.len().min(FULL_LANES)..].first_chunk().copied().unwrap_or_default();
         u128::from_le_bytes(self.window()) & u128::from_le_bytes(keep)
     }
 
@@ -136,9 +150,13 @@ impl<'a> Bytes<'a> {
         }
         match self.whole_window::<32>() {
             Some(window) => {
-                let end = out.len() + self.len();
-                out.extend_from_slice(window);
-                out.truncate(end);
+                let start = out.len();
+                out.reserve(32);
+                // SAFETY: there is room for the window, and the new length takes in no more than it.
+                unsafe {
+                    out.as_mut_ptr().add(start).cast::<[u8; 32]>().write(*window);
+                    out.set_len(start + self.len());
+                }
             }
             None if cfg!(target_family = "wasm") => append_long(self.buffer, self.range(), out),
             None => out.extend_from_slice(self.get()),
@@ -165,12 +183,12 @@ impl Deref for Bytes<'_> {
 impl PartialEq for Bytes<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        let same_rest = || match self.len() {
-            ..=16 => true,
-            17..=32 => self.get().last_chunk::<16>() == other.get().last_chunk(),
-            _ => self.get() == other.get(),
-        };
-        (self.len() == other.len()) & (self.head() == other.head()) && same_rest()
+        (self.len() == other.len()) & (self.head() == other.head())
+            && match self.len() {
+                ..=16 => true,
+                17..=32 => self.get().last_chunk::<16>() == other.get().last_chunk(),
+                _ => self.get() == other.get(),
+            }
     }
 }
 

@@ -3,15 +3,21 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use crate::MAX_EXPONENT;
+
 /// An exact decimal number of up to 38 significant digits: a coefficient times a power of ten.
 ///
 /// Numbers compare by value, so `2.50` equals `2.5`, and print without trailing zeros.
 #[derive(Clone, Copy, Default)]
+// In a `Result` the error lies over the first two fields, which keeps `low` in one register.
+#[repr(C)]
 pub struct Decimal {
+    exponent: i32,
+    /// 1 if it is too long or too far from 1 for a cell. Where a number is made, that is mostly plain to see.
+    wide: u32,
     /// The coefficient is `low` plus `excess` times 2^64, so one that fits 64 bits shows at a glance.
     low: i64,
     excess: i64,
-    exponent: i32,
 }
 
 const POWERS: [i128; 39] = {
@@ -35,19 +41,20 @@ impl Decimal {
     #[inline(always)]
     pub const fn new(coefficient: i128, exponent: i32) -> Self {
         let low = coefficient as i64;
-        Self { low, excess: (coefficient.wrapping_sub(low as i128) >> 64) as i64, exponent }
+        let (small, excess) = (Self::small(low, exponent), (coefficient.wrapping_sub(low as i128) >> 64) as i64);
+        Self { excess, wide: small.wide | (excess != 0) as u32, ..small }
     }
 
     /// The same for a coefficient of 64 bits, which WebAssembly handles faster.
     #[inline(always)]
     pub const fn small(coefficient: i64, exponent: i32) -> Self {
-        Self { low: coefficient, excess: 0, exponent }
+        Self { low: coefficient, excess: 0, exponent, wide: (exponent.unsigned_abs() > MAX_EXPONENT as u32) as u32 }
     }
 
-    /// The coefficient, if it fits 64 bits.
+    /// Its cell and its tag, unless it must travel as text.
     #[inline(always)]
-    pub const fn small_coefficient(self) -> Option<i64> {
-        if self.excess == 0 { Some(self.low) } else { None }
+    pub const fn as_cell(self) -> Option<(i64, i16)> {
+        if self.wide == 0 { Some((self.low, self.exponent as i16)) } else { None }
     }
 
     /// The digits, as an integer.

@@ -1,8 +1,6 @@
 //! What mrhost's host and its Rust SDK both need, written once: the block format of
 //! `wit/job.wit`, exact decimals, and vectorised scanning of text.
 
-#![forbid(unsafe_code)]
-
 mod block;
 mod bytes;
 mod decimal;
@@ -12,7 +10,7 @@ pub mod scan;
 mod tests;
 
 pub use block::{Block, BlockRef, Column, ColumnRef, Groups, Kind, MAX_EXPONENT, NULL, WIDE, span};
-pub use bytes::Bytes;
+pub use bytes::{Bytes, chunk_at};
 pub use decimal::{Decimal, power_of_ten, write_scaled};
 pub use number::{NumberError, is_missing};
 

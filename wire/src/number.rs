@@ -5,7 +5,7 @@ use std::fmt;
 use bytemuck::cast;
 use wide::{i16x8, u8x16, u16x8};
 
-use crate::bytes::LANES;
+use crate::bytes::{LANES, chunk_at};
 use crate::scan::between;
 use crate::{Bytes, Decimal};
 
@@ -52,36 +52,39 @@ impl Decimal {
         }
     }
 
-    /// The coefficient and exponent of the common form alone: an optional minus and up to 16
-    /// digits and a point. It loads the 16 bytes that end where the text ends, so each digit
+    /// The coefficient and exponent of the common form alone: up to 16 bytes, of an optional
+    /// minus, digits and a point. It loads the 16 bytes that end where the text ends, so each digit
     /// lands in the lane of its weight whatever the length.
     #[inline(always)]
     pub fn parse_short(text: Bytes<'_>, point: u8) -> Option<(i64, i32)> {
         let lanes = |bytes: &[u8]| bytes.first_chunk().map(|lanes| u8x16::from_array(*lanes));
         let last = |count: usize| lanes(&LANES[count..]);
-        let window: &[u8; 17] = text.buffer.get(..text.end)?.last_chunk()?;
-        let negative = *window.get(17_usize.wrapping_sub(text.len()))? == b'-';
-        let len = text.len() - usize::from(negative);
+        let window: &[u8; 17] = chunk_at(text.buffer, text.end.wrapping_sub(17))?;
+        let len = text.len();
         if !(1..=16).contains(&len) {
             return None;
         }
-        let zero = u8x16::splat(b'0');
-        let mut digits = (lanes(&window[1..])? - zero) & last(len)?;
-        let others = between(digits, 0, 9).to_bitmask() ^ 0xFFFF;
+        // A minus becomes a leading zero, so the digits need not wait to hear of it.
+        let values = |bytes: u8x16| bytes.saturating_sub(u8x16::splat(b'0'));
+        let (bytes, negative) = (lanes(&window[1..])?, window[17 - len] == b'-');
+        let mut digits = values(bytes) & last(len)?;
+        let unsigned_len = len - usize::from(negative);
+        let others = !between(bytes, b'0', b'9').to_bitmask() & (0xFFFF_0000 >> unsigned_len) & 0xFFFF;
         let mut places = 0;
-        if others != 0 {
+        if others != 0 || unsigned_len == 0 {
             let at = others.trailing_zeros() as usize & 15;
-            if others & (others - 1) != 0 || window[at + 1] != point || len == 1 {
+            if others & others.wrapping_sub(1) != 0 || window[at + 1] != point || unsigned_len <= 1 {
                 return None;
             }
             places = 15 - at;
-            let (fraction, whole) = (last(places)?, (lanes(window)? - zero) & last(len - 1)?);
+            let (fraction, whole) = (last(places)?, values(lanes(window)?) & last(len - 1)?);
             digits = (digits & fraction) | (whole & !fraction);
         }
         let pairs = (cast::<_, u16x8>(digits) * u16x8::splat(10 << 8 | 1)) >> 8_u32;
         let fours = cast::<_, i16x8>(pairs).dot(i16x8::from_array([100, 1, 100, 1, 100, 1, 100, 1]));
-        let [high, low] = cast::<_, [u64; 2]>(fours).map(|two| two.wrapping_mul(10_000 << 32 | 1) >> 32);
-        let magnitude = (high * 100_000_000 + low) as i64;
+        let fours = i16x8::from_i32x8_saturate(cast([fours; 2]));
+        let [eights, _] = cast::<_, [u64; 2]>(fours.dot(i16x8::from_array([10_000, 1, 10_000, 1, 0, 0, 0, 0])));
+        let magnitude = ((eights & 0xFFFF_FFFF) * 100_000_000 + (eights >> 32)) as i64;
         let sign = -i64::from(negative);
         Some(((magnitude ^ sign) - sign, -(places as i32)))
     }

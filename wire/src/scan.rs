@@ -6,7 +6,7 @@ use crate::Bytes;
 
 /// A set of bytes that can be tested in all lanes at once.
 pub trait Class: Copy {
-    /// All ones in each lane that holds a member.
+    /// Sets the top bit of each lane that holds a member.
     fn test(self, lanes: u8x16) -> u8x16;
 
     /// A bit for each member among 16 bytes, the first byte's lowest.
@@ -38,11 +38,11 @@ impl<const N: usize> Class for [u8; N] {
     }
 }
 
-/// All ones in each lane from `low` to `high`.
+/// Sets the top bit of each lane from `low` to `high`. WebAssembly's unsigned comparisons take
+/// twice as many instructions.
 #[inline(always)]
 pub(crate) fn between(lanes: u8x16, low: u8, high: u8) -> u8x16 {
-    let above = lanes - u8x16::splat(low);
-    above.min(u8x16::splat(high - low)).simd_eq(above)
+    u8x16::splat(128 + (high - low)).saturating_sub(lanes - u8x16::splat(low))
 }
 
 /// ASCII white space: the space, tab, LF, VT, FF and CR.
@@ -98,15 +98,14 @@ impl<'a> Bytes<'a> {
     /// Where the first member of `class` is.
     #[inline(always)]
     pub fn position(self, class: impl Class) -> Option<usize> {
-        let mut rest = self;
-        loop {
-            let found = class.mask16(rest.window());
-            if found != 0 || rest.len() <= 16 {
-                let at = found.trailing_zeros() as usize;
-                return (at < rest.len()).then(|| rest.start - self.start + at);
-            }
-            rest.start += 16;
+        // Most searches end in the first window, and each turn of a loop checks a guest's clock.
+        let (mut skipped, mut found) = (0, class.mask16(self.window()));
+        while found == 0 && skipped + 16 < self.len() {
+            skipped += 16;
+            found = class.mask16(Self { start: self.start + skipped, ..self }.window());
         }
+        let at = skipped + found.trailing_zeros() as usize;
+        (at < self.len()).then_some(at)
     }
 
     /// Where the last member of `class` is.
@@ -178,15 +177,15 @@ impl<'a, C: Class> Iterator for Runs<'a, C> {
                 return None;
             }
             let mut members = self.class.mask64(&text.window());
-            if members == u64::MAX && len >= 64 {
+            // A run that touches the window's end is left for the next window.
+            let taken = if len < 64 { len } else { 64 - members.leading_ones() as usize };
+            members &= u64::MAX.unbounded_shr(64 - taken as u32);
+            (self.window, self.edges) = (text.start, members ^ members << 1);
+            self.text.start += taken;
+            if self.edges | taken as u64 == 0 {
                 self.text.start += long_run(text.get(), self.class);
                 return Some(Bytes { end: self.text.start, ..text });
             }
-            // A run that touches the window's end is left for the next window.
-            let taken = if len < 64 { len } else { 64 - members.leading_ones() as usize };
-            members &= u64::MAX >> (64 - taken);
-            (self.window, self.edges) = (text.start, members ^ members << 1);
-            self.text.start += taken;
         }
         let mut next_edge = || {
             let edge = self.window + self.edges.trailing_zeros() as usize;

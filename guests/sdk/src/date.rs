@@ -43,11 +43,14 @@ impl Date {
         const EACH: u64 = u64::MAX / 255;
         let values = text ^ (EACH * u64::from(b'0'));
         let all_digits = (values | values.wrapping_add(EACH * 0x76)) & (EACH * 0x80) == 0;
-        let [century, _, year, _, month, _, day, _] = values.wrapping_mul(10).wrapping_add(values >> 8).to_le_bytes();
-        let days = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(usize::from(month).wrapping_sub(1))?;
-        let leap_day = (month == 2) & (day == 29);
-        if !all_digits || day.wrapping_sub(1) >= *days || leap_day && (if year == 0 { century } else { year }) % 4 != 0
-        {
+        let pairs @ [.., month, _, day, _] = values.wrapping_mul(10).wrapping_add(values >> 8).to_le_bytes();
+        let days = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(usize::from(month).wrapping_sub(1))?;
+        #[cold]
+        #[inline(never)]
+        fn is_leap_day([century, _, year, _, month, _, day, _]: [u8; 8]) -> bool {
+            (month, day) == (2, 29) && (if year == 0 { century } else { year }) % 4 == 0
+        }
+        if !all_digits || day.wrapping_sub(1) >= *days && !is_leap_day(pairs) {
             return None;
         }
         Some(Self { digits: text })
@@ -56,7 +59,8 @@ impl Date {
     /// Reads `20160101`, `2016-01-01` and `2016/01/01`, and `01/Jan/2016` as logs have it.
     #[inline(always)]
     pub(crate) fn parse_common(text: Bytes<'_>) -> Option<Self> {
-        let (low, high) = (u64::from_le_bytes(text.window()), u64::from_le_bytes(text.skip(8).window()));
+        let both = u128::from_le_bytes(text.window());
+        let (low, high) = (both as u64, (both >> 64) as u64);
         let byte = |at: u32| if at < 8 { (low >> (8 * at)) as u8 } else { (high >> (8 * at - 64)) as u8 };
         Self::from_digits(match text.len() {
             8 => low,

@@ -1,10 +1,10 @@
 //! Turning sorted records into batches of keys and values.
 
-use mrhost_wire::{Block, Bytes, ColumnRef, Groups, Kind, span};
+use mrhost_wire::{Block, Bytes, ColumnRef, Groups, span};
 
 use super::fold::{Folder, Slots};
 use super::run::damaged;
-use super::window::Sorted;
+use super::window::{STEP, Sorted, Spans};
 use super::{Shuffle, value};
 use crate::Result;
 use crate::report::Counter;
@@ -14,15 +14,12 @@ const VALUES_PER_KEY: usize = 4;
 /// Wide values make shorter batches.
 const BATCH_CELLS: usize = 16 << 10;
 const BATCH_BYTES: usize = 256 << 10;
-/// How many records take each step together. A step then has no branch that depends on where keys end.
-const STEP: usize = 256;
 
-/// Neighbouring records of one part.
+/// Neighbouring records of one part. They take each step together, so that a step has no branch
+/// that depends on where keys end.
 struct Step {
     len: usize,
-    keys: [[u8; 8]; STEP],
-    values: [[u8; 8]; STEP],
-    folded: [bool; STEP],
+    records: Spans,
     /// For each record, how many of `starts` it has passed.
     ranks: [u32; STEP],
     /// The records whose key differs from the one before.
@@ -36,13 +33,12 @@ pub struct Batcher<'a> {
     max_keys: usize,
     /// The last key of the last step.
     previous: Option<Vec<u8>>,
-    /// The length of its part and its group.
-    group_len: usize,
     step: Box<Step>,
+    /// The keys that are being decoded.
+    spans: Vec<[u8; 8]>,
     folder: Option<Folder>,
-    /// Plain values that wait to be folded, and for each its key's row.
+    /// Plain values that wait to be folded.
     unfolded: Block,
-    slots: Vec<u32>,
     groups: usize,
     records: usize,
 }
@@ -53,26 +49,16 @@ impl<'a> Batcher<'a> {
         let (folder, unfolded) = (Folder::new(schema), Block::new(schema.value.iter().map(|field| field.kind)));
         let values = folder.as_ref().map_or_else(|| unfolded.clone(), Folder::result_block);
         let batch = Groups { keys: Block::new(schema.key.iter().map(|field| field.kind)), values, ..Groups::default() };
-        let spans = [[0; 8]; STEP];
-        let step = Step {
-            len: 0,
-            keys: spans,
-            values: spans,
-            folded: [false; STEP],
-            ranks: [0; STEP],
-            starts: [0; STEP],
-            start_count: 0,
-        };
+        let step = Step { len: 0, records: Spans::new(), ranks: [0; STEP], starts: [0; STEP], start_count: 0 };
         Self {
             shuffle,
             max_keys: (BATCH_CELLS / batch.values.columns.len().max(1)).clamp(1, BATCH_KEYS),
             batch,
             previous: None,
-            group_len: 0,
             step: Box::new(step),
+            spans: Vec::new(),
             folder,
             unfolded,
-            slots: Vec::new(),
             groups: 0,
             records: 0,
         }
@@ -101,12 +87,12 @@ impl<'a> Batcher<'a> {
         if self.step.len == 0 {
             return Ok(false);
         }
-        let records = ColumnRef { kind: Kind::Bytes, cells: &[], tags: &[], bytes: window.bytes() };
+        let records = window.records();
         self.add_keys(&records).ok_or_else(damaged)?;
         self.add_values(&records)?;
         let previous = self.previous.get_or_insert_default();
         previous.clear();
-        previous.extend_from_slice(&records.resolve(self.step.keys[self.step.len - 1]));
+        previous.extend_from_slice(&records.resolve(self.step.records.keys[self.step.len - 1]));
         *at += self.step.len;
         self.records += self.step.len;
         Ok(true)
@@ -114,92 +100,98 @@ impl<'a> Batcher<'a> {
 
     fn scan(&mut self, window: &Sorted, from: usize) {
         let (codec, step) = (&self.shuffle.codec, &mut *self.step);
-        let part = codec.part(window.get(from).key);
-        let mut previous = Bytes::from(self.previous.as_deref().unwrap_or_default());
-        let (mut len, mut starts, mut bytes, mut first) = (0, 0, 0, self.previous.is_none());
-        let (most, mut previous_head) = (STEP.min(self.max_keys).min(window.len() - from), previous.head());
-        while len < most && bytes < BATCH_BYTES {
-            let record = window.get(from + len);
-            let key = codec.without_sequence(record.key);
-            if codec.part(key) != part {
-                break;
-            }
-            step.starts[starts % STEP] = len as u16;
+        step.len = window.gather(from, self.max_keys, BATCH_BYTES, &mut step.records);
+        let (records, keys) = (window.records(), &mut step.records.keys[..step.len]);
+        if codec.sequenced {
+            keys.iter_mut().for_each(|key| *key = span(codec.without_sequence(records.resolve(*key)).range()));
+        }
+        let part = codec.part(records.resolve(keys[0]));
+        step.len = keys.partition_point(|&key| codec.part(records.resolve(key)) == part).max(1);
+        let mut previous = records.resolve(keys[0]);
+        let mut starts = usize::from(self.previous.as_deref() != Some(previous.get()));
+        (step.starts[0], step.ranks[0]) = (0, starts as u32);
+        let mut previous_head = previous.head();
+        for (at, (&key, rank)) in (1..).zip(keys[1..step.len].iter().zip(&mut step.ranks[1..])) {
+            let key = records.resolve(key);
+            // Comparing as `Bytes` do would load each head twice, and branch on whether they are equal.
             let head = key.head();
             let alike = (head == previous_head) & (key.len() == previous.len());
-            starts += usize::from(first | !alike | (key.len() > 16 && key != previous));
-            previous_head = head;
-            (step.keys[len], step.values[len]) = (span(key.range()), span(record.value.range()));
-            (step.folded[len], step.ranks[len]) = (record.folded, starts as u32);
-            (previous, first, bytes, len) = (key, false, bytes + record.whole.len(), len + 1);
+            step.starts[starts % STEP] = at;
+            starts += usize::from(!alike | (key.len() > 16 && key.skip(16) != previous.skip(16)));
+            (previous, previous_head, *rank) = (key, head, starts as u32);
         }
-        (step.len, step.start_count) = (len, starts);
+        step.start_count = starts;
     }
 
     fn add_keys(&mut self, records: &ColumnRef<'_>) -> Option<()> {
         let (Shuffle { codec, schema, .. }, step, batch) = (self.shuffle, &*self.step, &mut self.batch);
-        let (starts, key) = (&step.starts[..step.start_count], |record: usize| records.resolve(step.keys[record]));
-        let secondary = codec.group_fields < schema.key.len();
-        // No group is a prefix of another, since more fields follow it.
-        let group_len = &mut self.group_len;
-        let mut opens = |record: usize| {
-            let before = record.checked_sub(1).map(key).or(self.previous.as_deref().map(Bytes::from));
-            let opens = before.is_none_or(|before| before.take(*group_len) != key(record).take(*group_len));
-            if opens {
-                *group_len = codec.part_len + codec.group(key(record).skip(codec.part_len)).len();
-            }
-            opens
-        };
-        let fields = |record| key(record).skip(codec.part_len);
-        if self.folder.is_none() && !schema.reduce.is_guest() {
-            let known = batch.opens.len();
+        let (starts, keys) = (&step.starts[..step.start_count], &step.records.keys[..step.len]);
+        let (known, repeats_keys) = (batch.opens.len(), self.folder.is_none() && !schema.reduce.is_guest());
+        // A span's start is its low half.
+        let fields = |key: &[u8; 8]| (u64::from_le_bytes(*key) + codec.part_len as u64).to_le_bytes();
+        self.spans.clear();
+        if repeats_keys {
+            self.spans.extend(keys.iter().map(fields));
             batch.opens.resize(known + step.len, 0);
-            for record in starts.iter().map(|&record| usize::from(record)).filter(|&record| !secondary || opens(record))
-            {
-                batch.opens[known + record] = 1;
-                self.groups += 1;
-            }
+            starts.iter().for_each(|&record| batch.opens[known + usize::from(record)] = 1);
             batch.ends.extend((known + 1..=known + step.len).map(|end| (end as u32).to_le_bytes()));
-            return (0..step.len).try_for_each(|record| codec.decode(fields(record), &mut batch.keys));
+        } else {
+            let continues = known == 0 && starts.first() != Some(&0);
+            self.spans.extend(continues.then(|| fields(&keys[0])));
+            self.spans.extend(starts.iter().map(|&record| fields(&keys[usize::from(record)])));
+            batch.opens.extend(continues.then_some(0));
+            batch.opens.resize(known + self.spans.len(), 1);
+            // Each start ends the key before it, and the step's end ends the last.
+            let ends = &starts[usize::from(known == 0 && !continues)..];
+            let end = |record: usize| ((batch.values.rows + record) as u32).to_le_bytes();
+            batch.ends.pop();
+            batch.ends.extend(ends.iter().map(|&record| end(record.into())));
+            batch.ends.push(end(step.len));
         }
-        if batch.keys.rows == 0 && starts.first() != Some(&0) {
-            codec.decode(fields(0), &mut batch.keys)?;
-            batch.opens.push(0);
-            batch.ends.push([0; 4]);
+        if codec.group_fields < schema.key.len() {
+            let group_of = |key: [u8; 8]| codec.group(records.resolve(key));
+            // No group is a prefix of another, since more fields follow it.
+            let starts_with = |key: [u8; 8], group: Bytes<'_>| records.resolve(key).take(group.len()) == group;
+            let mut group = self.previous.as_deref().map(|key| codec.group(Bytes::from(key).skip(codec.part_len)));
+            let last = *self.spans.last().unwrap_or(&fields(&keys[0]));
+            // Keys are sorted, so when the last is in the group, all before it are.
+            let mut reaches_last = group.is_some_and(|group| starts_with(last, group));
+            for (opens, &key) in batch.opens[known..].iter_mut().zip(&self.spans) {
+                if reaches_last || group.is_some_and(|group| starts_with(key, group)) {
+                    *opens = 0;
+                } else {
+                    (group, reaches_last) = (Some(group_of(key)), starts_with(last, group_of(key)));
+                }
+            }
         }
-        for record in starts.iter().map(|&record| usize::from(record)) {
-            codec.decode(fields(record), &mut batch.keys)?;
-        }
-        let known = batch.opens.len();
-        batch.opens.extend(starts.iter().map(|&record| u8::from(!secondary || opens(record.into()))));
         self.groups += batch.opens[known..].iter().map(|&opens| usize::from(opens)).sum::<usize>();
-        // Each start ends the key before it, and the step's end ends the last.
-        let ends = starts.iter().map(|&record| usize::from(record)).chain([step.len]).skip(usize::from(known == 0));
-        batch.ends.pop();
-        batch.ends.extend(ends.map(|end| ((batch.values.rows + end) as u32).to_le_bytes()));
-        Some(())
+        codec.decode_all(records, &mut self.spans, &mut batch.keys)
     }
 
     fn add_values(&mut self, records: &ColumnRef<'_>) -> Result<()> {
-        let (step, Groups { keys, values, .. }) = (&*self.step, &mut self.batch);
-        let encoded = step.values[..step.len].iter().map(|&cell| records.resolve(cell));
-        let Some(folder) = &mut self.folder else {
-            return encoded.into_iter().try_for_each(|value| value::decode(value, values)).ok_or_else(damaged);
-        };
+        let (step, Groups { keys, values, .. }) = (&mut *self.step, &mut self.batch);
+        let (encoded, folded) = (&mut step.records.values[..step.len], &step.records.folded[..step.len]);
+        let Some(folder) = &mut self.folder else { return value::decode(records, encoded, values).ok_or_else(damaged) };
         // The row before the step's first new key, which is -1 in a new batch.
         let base = ((keys.rows - step.start_count) as u32).wrapping_sub(1);
-        for (value, (&folded, &rank)) in encoded.zip(step.folded.iter().zip(&step.ranks)) {
-            if folded {
-                folder.merge(base.wrapping_add(rank) as usize, value).ok_or_else(damaged)?;
-            } else {
-                value::decode(value, &mut self.unfolded).ok_or_else(damaged)?;
-                self.slots.push(base.wrapping_add(rank));
+        let slots = &mut step.ranks[..step.len];
+        slots.iter_mut().for_each(|rank| *rank = base.wrapping_add(*rank));
+        folder.grow(keys.rows);
+        let mut plain = step.len;
+        if folded.contains(&true) {
+            plain = 0;
+            for at in 0..step.len {
+                if folded[at] {
+                    folder.merge(slots[at] as usize, records.resolve(encoded[at])).ok_or_else(damaged)?;
+                } else {
+                    (encoded[plain], slots[plain]) = (encoded[at], slots[at]);
+                    plain += 1;
+                }
             }
         }
-        folder.add(keys.rows, Slots::Each(&self.slots), &self.unfolded.view().columns)?;
         self.unfolded.clear();
-        self.slots.clear();
-        Ok(())
+        value::decode(records, &mut encoded[..plain], &mut self.unfolded).ok_or_else(damaged)?;
+        folder.add(keys.rows, Slots::Each(&slots[..plain]), &self.unfolded.view().columns)
     }
 
     /// The batch, unless it is empty.

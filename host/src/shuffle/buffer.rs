@@ -82,7 +82,9 @@ impl<'a> Buffer<'a> {
         self.shuffle.monitor.check()?;
         if self.sorter.len() > 0 {
             self.sorter.sort(&self.bytes);
-            (0..self.sorter.len()).try_for_each(|at| self.writer.push(self.sorter.get(&self.bytes, at)))?;
+            for record in self.sorter.records(&self.bytes, 0) {
+                self.writer.push(record)?;
+            }
             let run = self.writer.finish()?;
             self.shuffle.runs.lock().push(run);
             self.bytes.clear();

@@ -5,15 +5,11 @@ use mrhost_wire::{BlockRef, Column};
 use super::buffer::Buffer;
 use super::combine::{Combiner, Gathered};
 use super::fold::{Folder, Slots};
+use super::gauge::Gauge;
 use super::table::Table;
 use super::{Combining, Shuffle, value};
 use crate::Result;
 use crate::report::Counter;
-
-/// Hashing beats sorting up to about this many distinct keys.
-const MAX_HASHED_KEYS: usize = 3 << 20;
-/// A table is first judged at this many keys, and again each time they double.
-const FIRST_REVIEW_KEYS: usize = 1 << 17;
 
 /// The most pairs that are looked up at once.
 const MAX_BATCH: usize = 1024;
@@ -34,37 +30,6 @@ pub struct Collector<'a> {
     keys: Column,
     values: Column,
     ids: Vec<u32>,
-}
-
-/// Decides whether keys repeat often enough for hashing to pay.
-#[derive(Default)]
-struct Gauge {
-    /// The pairs that the table has taken since it was last emptied.
-    pairs: usize,
-    /// The table's pairs and keys at the last review.
-    reviewed: (usize, usize),
-    /// How many more pairs go straight to the sort buffer.
-    bypass: usize,
-    /// How often in a row hashing was given up.
-    failures: u32,
-}
-
-impl Gauge {
-    /// Whether a table that now has `keys` should be given up.
-    fn review(&mut self, keys: usize, full: bool) -> bool {
-        if !full && keys < FIRST_REVIEW_KEYS.max(2 * self.reviewed.1) {
-            return false;
-        }
-        // A table that holds some share of all the keys finds about that share of the next pairs.
-        let (pairs, new_keys) =
-            if full { (self.pairs, keys) } else { (self.pairs - self.reviewed.0, keys - self.reviewed.1) };
-        let needed = if full { 0.5 } else { (0.75 * keys as f64 / MAX_HASHED_KEYS as f64).min(0.5) };
-        let pays = (pairs - new_keys) as f64 >= needed * pairs as f64;
-        self.reviewed = (self.pairs, keys);
-        self.failures = if pays { 0 } else { (self.failures + 1).min(8) };
-        self.bypass = if pays { 0 } else { self.pairs << (4 + self.failures) };
-        !pays
-    }
 }
 
 impl<'a> Collector<'a> {
@@ -172,7 +137,7 @@ impl<'a> Collector<'a> {
         self.shuffle.counters.add(Counter::CombineInput, self.gauge.pairs);
         self.shuffle.counters.add(Counter::CombineOutput, records);
         self.table.clear();
-        (self.gauge.pairs, self.gauge.reviewed) = (0, (0, 0));
+        self.gauge.restart();
         Ok(())
     }
 

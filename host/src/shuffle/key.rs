@@ -13,7 +13,7 @@
 //!
 //! A descending field has every byte flipped.
 
-use mrhost_wire::{Block, Bytes, Column, ColumnRef, Decimal, Kind, MAX_EXPONENT, NULL, power_of_ten};
+use mrhost_wire::{Block, Bytes, Column, ColumnRef, Decimal, Kind, MAX_EXPONENT, NULL, power_of_ten, span};
 
 use super::{Combining, Schema};
 use crate::plan::{Field, Partitioning};
@@ -67,17 +67,42 @@ impl KeyCodec {
             return columns[0];
         }
         scratch.clear();
-        for row in 0..rows {
-            scratch.push_with(|out| {
-                if let (Some(parts), Some(chosen)) = (self.custom_parts, columns.last()) {
-                    out.extend_from_slice(&(chosen.integer(row).rem_euclid(parts.into()) as u16).to_be_bytes());
-                }
-                for (at, (field, column)) in self.fields.iter().zip(columns).enumerate() {
-                    encode_field(field, self.is_open(at), column, row, out);
-                }
-            });
+        let may_escape = |(at, column): (usize, &ColumnRef<'_>)| !self.is_open(at) && has_reserved_bytes(column);
+        let escaping = columns[..self.fields.len()].iter().enumerate().any(may_escape);
+        let is_simple = |field: &Field| field.kind.is_string() && !field.optional && !field.descending;
+        // With constants for what does not vary, the commonest composite key takes half the time.
+        if !escaping && self.fields.iter().all(is_simple) {
+            self.encode_rows(|_| Field::new(Kind::Bytes), columns, rows, false, scratch);
+        } else {
+            self.encode_rows(|at| self.fields[at], columns, rows, escaping, scratch);
         }
         scratch.view()
+    }
+
+    #[inline(always)]
+    fn encode_rows(
+        &self,
+        field: impl Fn(usize) -> Field,
+        columns: &[ColumnRef<'_>],
+        rows: usize,
+        escaping: bool,
+        out: &mut Column,
+    ) {
+        let (chosen, columns) = (self.custom_parts.zip(columns.last()), &columns[..self.fields.len()]);
+        let open_fields = if self.open_ended { columns.len() } else { 0 };
+        for row in 0..rows {
+            out.push_with(
+                #[inline(always)]
+                |out| {
+                    if let Some((parts, chosen)) = chosen {
+                        out.extend_from_slice(&(chosen.integer(row).rem_euclid(parts.into()) as u16).to_be_bytes());
+                    }
+                    for (at, column) in columns.iter().enumerate() {
+                        encode_field(&field(at), at + 1 == open_fields, escaping, column, row, out);
+                    }
+                },
+            );
+        }
     }
 
     #[inline(always)]
@@ -89,11 +114,28 @@ impl KeyCodec {
     #[inline(always)]
     pub fn decode(&self, mut fields: Bytes<'_>, out: &mut Block) -> Option<()> {
         for (at, (field, column)) in self.fields.iter().zip(&mut out.columns).enumerate() {
-            let len = field_len(field, self.is_open(at), fields)?;
-            decode_field(field, self.is_open(at), fields.take(len), column)?;
-            fields = fields.skip(len);
+            fields = fields.skip(take_field(field, self.is_open(at), fields, column)?);
         }
         out.rows += 1;
+        Some(())
+    }
+
+    /// The same for the spans of many keys, which it uses up.
+    pub fn decode_all(&self, records: &ColumnRef<'_>, keys: &mut [[u8; 8]], out: &mut Block) -> Option<()> {
+        for (at, (field, column)) in self.fields.iter().zip(&mut out.columns).enumerate() {
+            // Each call gets a loop of its own, without the branches that its constants settle.
+            match (field.kind, field.optional || field.descending, self.is_open(at)) {
+                (Kind::Text | Kind::Bytes, false, true) => {
+                    take_fields(&Field::new(Kind::Bytes), true, records, keys, column)
+                }
+                (Kind::Text | Kind::Bytes, false, false) => {
+                    take_fields(&Field::new(Kind::Bytes), false, records, keys, column)
+                }
+                (Kind::Integer, false, _) => take_fields(&Field::new(Kind::Integer), false, records, keys, column),
+                (_, _, open) => take_fields(field, open, records, keys, column),
+            }?;
+        }
+        out.rows += keys.len();
         Some(())
     }
 
@@ -199,8 +241,17 @@ fn decode_decimal(bytes: &[u8], flipped: u8) -> Option<Decimal> {
     Some(Decimal::new(if negative { -magnitude } else { magnitude }, exponent))
 }
 
+/// Whether a string of a column may hold a byte that must be escaped.
+fn has_reserved_bytes(column: &ColumnRef<'_>) -> bool {
+    let spans = column.cells.first().zip(column.cells.last()).filter(|_| column.kind.is_string());
+    spans.is_some_and(|(&first, &last)| {
+        let used = column.resolve(first).range().start..column.resolve(last).range().end;
+        !column.tags.is_empty() || memchr::memchr2(0, 1, &column.bytes[used]).is_some()
+    })
+}
+
 #[inline(always)]
-fn encode_field(field: &Field, open: bool, column: &ColumnRef<'_>, row: usize, out: &mut Vec<u8>) {
+fn encode_field(field: &Field, open: bool, escaping: bool, column: &ColumnRef<'_>, row: usize, out: &mut Vec<u8>) {
     if field.optional {
         out.push(u8::from(column.tag(row) == NULL));
         if column.tag(row) == NULL {
@@ -218,7 +269,7 @@ fn encode_field(field: &Field, open: bool, column: &ColumnRef<'_>, row: usize, o
         _ if open => column.string(row).append_to(out),
         _ => {
             let mut rest = column.string(row);
-            while let Some(at) = rest.position([0, 1]) {
+            while escaping && let Some(at) = rest.position([0, 1]) {
                 out.extend_from_slice(&rest[..at]);
                 out.extend_from_slice(&[1, rest[at] + 1]);
                 rest = rest.skip(at + 1);
@@ -250,6 +301,36 @@ fn field_len(field: &Field, open: bool, bytes: Bytes<'_>) -> Option<usize> {
         _ => 1 + value.position(flipped)?,
     };
     (len <= value.len()).then_some(usize::from(field.optional) + len)
+}
+
+/// Decodes the field that `bytes` start with, and gives its length.
+#[inline(always)]
+fn take_field(field: &Field, open: bool, bytes: Bytes<'_>, out: &mut Column) -> Option<usize> {
+    if field.kind.is_string() && !(open || field.optional || field.descending) {
+        let len = bytes.position([0, 1])?;
+        if bytes[len] == 0 {
+            out.push_string(bytes.take(len));
+            return Some(len + 1);
+        }
+    }
+    let len = field_len(field, open, bytes)?;
+    decode_field(field, open, bytes.take(len), out).map(|()| len)
+}
+
+#[inline(always)]
+fn take_fields(
+    field: &Field,
+    open: bool,
+    records: &ColumnRef<'_>,
+    keys: &mut [[u8; 8]],
+    out: &mut Column,
+) -> Option<()> {
+    let records = *records;
+    for key in keys {
+        let rest = records.resolve(*key);
+        *key = span(rest.skip(take_field(field, open, rest, out)?).range());
+    }
+    Some(())
 }
 
 /// Decodes the bytes that [`field_len`] measured.

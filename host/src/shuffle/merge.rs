@@ -58,7 +58,7 @@ impl Shuffle<'_> {
             while let Some(window) = cutter.next()? {
                 self.monitor.check()?;
                 sorted.load(&window)?;
-                (0..sorted.len()).try_for_each(|at| writer.push(sorted.get(at)))?;
+                sorted.iter().try_for_each(|record| writer.push(record))?;
             }
             writer.finish()
         };

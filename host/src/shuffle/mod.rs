@@ -17,6 +17,7 @@ mod exchange;
 mod fold;
 #[cfg(feature = "fuzzing")]
 mod fuzzing;
+mod gauge;
 mod groups;
 mod key;
 mod merge;

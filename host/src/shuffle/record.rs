@@ -4,7 +4,7 @@
 //! The second is twice the value's length, plus 1 if the value is the state of folds and not a
 //! plain value.
 
-use mrhost_wire::Bytes;
+use mrhost_wire::{Bytes, chunk_at};
 
 /// The bytes that sorting needs for each record. A record's *weight* is its length plus this.
 pub const SORT_OVERHEAD: usize = 16;
@@ -22,21 +22,13 @@ impl<'a> Record<'a> {
     /// The record at `start`, which must be one that [`write_header`] began or [`checked`](Self::checked) found.
     #[inline(always)]
     pub fn at(bytes: &'a [u8], start: usize) -> Self {
-        let (key_start, key_len, tagged) = match bytes[start..] {
-            [key_len, tagged, ..] if key_len | tagged < 0x80 => (start + 2, key_len.into(), tagged.into()),
-            _ => long_header(bytes, start).expect("a record's header is whole"),
-        };
-        Self::from_header(bytes, start, (key_start, key_len, tagged))
+        Self::from_header(bytes, start, header(bytes, start).expect("a record's header is whole"))
     }
 
     /// The record at `start`, if a whole one is there.
     #[inline(always)]
     pub fn checked(bytes: &'a [u8], start: usize) -> Option<Self> {
-        let header = match *bytes.get(start..)? {
-            [key_len, tagged, ..] if key_len | tagged < 0x80 => (start + 2, key_len.into(), tagged.into()),
-            _ => long_header(bytes, start)?,
-        };
-        Some(Self::from_header(bytes, start, header)).filter(|record| record.end() <= bytes.len())
+        Some(Self::from_header(bytes, start, header(bytes, start)?)).filter(|record| record.end() <= bytes.len())
     }
 
     #[inline(always)]
@@ -59,15 +51,28 @@ impl<'a> Record<'a> {
     }
 }
 
+/// Where the key starts, and the two numbers before it.
+#[inline(always)]
+fn header(bytes: &[u8], start: usize) -> Option<(usize, usize, usize)> {
+    match chunk_at(bytes, start) {
+        Some(&[key_len, tagged]) if u16::from_le_bytes([key_len, tagged]) & 0x8080 == 0 => {
+            Some((start + 2, key_len.into(), tagged.into()))
+        }
+        // Taking it apart keeps the common case out of the memory that the call writes to.
+        _ => long_header(bytes, start).map(|[at, key_len, tagged]| (at, key_len, tagged)),
+    }
+}
+
+#[cold]
 #[inline(never)]
-fn long_header(bytes: &[u8], mut at: usize) -> Option<(usize, usize, usize)> {
+fn long_header(bytes: &[u8], mut at: usize) -> Option<[usize; 3]> {
     let mut number = || {
         let len = bytes.get(at..)?.iter().take(5).position(|byte| *byte < 0x80)? + 1;
         at += len;
         Some(bytes[at - len..at].iter().rfold(0, |high, byte| high << 7 | usize::from(byte & 0x7F)))
     };
     let (key_len, tagged) = (number()?, number()?);
-    Some((at, key_len, tagged))
+    Some([at, key_len, tagged])
 }
 
 /// Begins a record. Its key and its value must follow.

@@ -41,14 +41,24 @@ impl Sorter {
         self.entries.clear();
     }
 
-    /// The record in place `at`. It also starts fetching one that will be asked for soon.
-    #[inline(always)]
     pub fn get<'a>(&self, bytes: &'a [u8], at: usize) -> Record<'a> {
-        if let Some(&later) = self.entries.get(at + 16) {
-            memory::prefetch(bytes, offset(later));
-            memory::prefetch(bytes, offset(later) + 40);
-        }
         Record::at(bytes, offset(self.entries[at]))
+    }
+
+    /// The records from place `from` on. It fetches each some time before it is asked for.
+    #[inline(always)]
+    pub fn records<'a>(&self, bytes: &'a [u8], from: usize) -> impl Iterator<Item = Record<'a>> {
+        let entries = &self.entries[from..];
+        entries.iter().enumerate().map(
+            #[inline(always)]
+            move |(at, &entry)| {
+                if let Some(&later) = entries.get(at + 16) {
+                    memory::prefetch(bytes, offset(later));
+                    memory::prefetch(bytes, offset(later) + 40);
+                }
+                Record::at(bytes, offset(entry))
+            },
+        )
     }
 
     pub fn sort(&mut self, bytes: &[u8]) {
@@ -95,10 +105,8 @@ fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: us
     // A sample usually shows every range. If it did not, numbering the keys has.
     let mut code = Code::new(&sample, entries.len());
     let survey = number(bytes, entries, depth, &code);
-    if let right = Code::new(&survey, entries.len())
-        && right != code
-    {
-        code = right;
+    if !code.covers(&survey) {
+        code = Code::new(&survey, entries.len());
         number(bytes, entries, depth, &code);
     }
     // Keys that tie on all their bytes may still differ in length, if one ends in zeros.
@@ -114,17 +122,17 @@ fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: us
     }
     radix_sort(entries, spare, code.bits);
     let (mut start, mut fetched) = (0, 0);
-    while !settled && start < entries.len() {
-        let len = entries[start..].iter().take_while(|entry| *entry >> 32 == entries[start] >> 32).count();
-        if len > 1 {
-            // The keys of the next ties lie all over the buffer.
-            let until = (start + len.min(FEW) + 32).min(entries.len());
-            entries[fetched.clamp(start, until)..until]
-                .iter()
-                .for_each(|&entry| memory::prefetch(bytes, offset(entry) + depth));
-            fetched = until;
-            sort(bytes, &mut entries[start..start + len], &mut spare[..len], depth + code.places_read, level + 1);
-        }
+    let ties = |[left, right]: &[u64; 2]| (left ^ right) >> 32 == 0;
+    while !settled && let Some(distinct) = entries[start..].array_windows().position(ties) {
+        start += distinct;
+        let len = 1 + entries[start..].array_windows().take_while(|pair| ties(pair)).count();
+        // The keys of the next ties lie all over the buffer.
+        let until = (start + len.min(FEW) + 32).min(entries.len());
+        entries[fetched.clamp(start, until)..until]
+            .iter()
+            .for_each(|&entry| memory::prefetch(bytes, offset(entry) + depth));
+        fetched = until;
+        sort(bytes, &mut entries[start..start + len], &mut spare[..len], depth + code.places_read, level + 1);
         start += len;
     }
 }

@@ -117,15 +117,27 @@ impl Table {
         if key.len() <= INLINE_BYTES {
             key.head() | (key.len() as u128) << 120
         } else {
-            u128::from(self.hasher.hash_one(key.get()) | u64::from(LONG) << 56) << 64
+            let hash = match key.first_chunk().zip(key.last_chunk()).filter(|_| key.len() <= 32) {
+                Some((first, last)) => {
+                    let [first, last] = [first, last].map(|half| self.mix(u128::from_le_bytes(*half)));
+                    self.mix(u128::from(first ^ key.len() as u64) << 64 | u128::from(last))
+                }
+                None => self.hasher.hash_one(key.get()),
+            };
+            u128::from(hash | u64::from(LONG) << 56) << 64
         }
+    }
+
+    #[inline(always)]
+    fn mix(&self, bits: u128) -> u64 {
+        let product = u128::from(bits as u64 ^ self.seeds[0]) * u128::from((bits >> 64) as u64 ^ self.seeds[1]);
+        product as u64 ^ (product >> 64) as u64
     }
 
     /// Its low bits say where the search starts, and its high byte goes into the slot.
     #[inline(always)]
     fn hash(&self, head: u128) -> u32 {
-        let product = u128::from(head as u64 ^ self.seeds[0]) * u128::from((head >> 64) as u64 ^ self.seeds[1]);
-        ((product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+        (self.mix(head).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
     }
 
     /// Appends each key's id to `ids`, adding the keys that are new.

@@ -16,6 +16,13 @@ fn pack(number: i64, short_tag: u8) -> ([u8; 16], usize) {
     ((u128::from(zigzag) << 8 | u128::from(short_tag << 4 | len as u8)).to_le_bytes(), 1 + len)
 }
 
+/// The number that `word` starts with, given the byte before it.
+#[inline(always)]
+fn unpack(first: u8, word: u64) -> i64 {
+    let zigzag = word & !u64::MAX.unbounded_shl(8 * u32::from(first & 15));
+    (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+}
+
 #[inline(always)]
 fn shorten(tag: i16) -> u8 {
     (tag.wrapping_neg() as u16).min(TAG_FOLLOWS.into()) as u8
@@ -50,22 +57,11 @@ fn encode_numbers(column: &ColumnRef<'_>, scratch: &mut Column) {
 /// Takes what [`encode_tagged`] wrote off the front of `bytes`.
 #[inline(always)]
 pub fn decode_tagged(bytes: &mut Bytes<'_>) -> Option<(i64, i16)> {
-    const KEEP: [u64; 16] = {
-        let mut keep = [u64::MAX; 16];
-        let mut len = 0;
-        while len < 8 {
-            keep[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        keep
-    };
     let [first, number @ ..] = bytes.window::<9>();
-    let len = usize::from(first & 15);
-    let zigzag = u64::from_le_bytes(number) & KEEP[len];
-    take(bytes, 1 + len)?;
+    take(bytes, 1 + usize::from(first & 15))?;
     let tag =
         if first >> 4 == TAG_FOLLOWS { i16::from_le_bytes(take(bytes, 2)?.window()) } else { -i16::from(first >> 4) };
-    Some(((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64), tag))
+    Some((unpack(first, u64::from_le_bytes(number)), tag))
 }
 
 /// Takes `len` bytes off the front of `bytes`, if it has that many.
@@ -102,18 +98,58 @@ pub fn encode<'a>(columns: &[ColumnRef<'_>], rows: usize, scratch: &'a mut Colum
     scratch.view()
 }
 
-/// Adds a value as a row, unless it is damaged.
-#[inline(always)]
-pub fn decode(mut bytes: Bytes<'_>, out: &mut Block) -> Option<()> {
+/// Adds a row for the span of each value, unless one is damaged. It uses the spans up.
+pub fn decode(records: &ColumnRef<'_>, values: &mut [[u8; 8]], out: &mut Block) -> Option<()> {
     for column in &mut out.columns {
-        let (number, tag) = decode_tagged(&mut bytes)?;
-        if column.view().is_span(tag) {
-            column.push_string(take(&mut bytes, number as usize)?);
-        } else {
-            column.push_integer(number);
+        if decode_numbers(records, values, column) {
+            continue;
         }
-        column.tag_last(tag);
+        for value in &mut *values {
+            let mut bytes = records.resolve(*value);
+            let (number, tag) = decode_tagged(&mut bytes)?;
+            if column.view().is_span(tag) {
+                column.push_string(take(&mut bytes, number as usize)?);
+            } else {
+                column.push_integer(number);
+            }
+            column.tag_last(tag);
+            *value = span(bytes.range());
+        }
     }
-    out.rows += 1;
+    out.rows += values.len();
     Some(())
+}
+
+/// Decodes the next field of each value if all are numbers with a short tag, and else changes nothing.
+fn decode_numbers(records: &ColumnRef<'_>, values: &mut [[u8; 8]], out: &mut Column) -> bool {
+    const BATCH: usize = 256;
+    if out.kind.is_string() || values.len() > BATCH {
+        return false;
+    }
+    let (records, mut fields) = (*records, ([0; BATCH], [0; BATCH]));
+    let (firsts, words) = (&mut fields.0[..values.len()], &mut fields.1[..values.len()]);
+    for ((first, word), &value) in firsts.iter_mut().zip(&mut *words).zip(&*values) {
+        let [byte, number @ ..] = records.resolve(value).window::<9>();
+        (*first, *word) = (byte, u64::from_le_bytes(number));
+    }
+    unpack_all(firsts, words, values, out)
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn unpack_all(firsts: &[u8], words: &[u64], values: &mut [[u8; 8]], out: &mut Column) -> bool {
+    // A span's start is its low half.
+    let after = |first: u8, value: [u8; 8]| u64::from_le_bytes(value) + 1 + u64::from(first & 15);
+    let is_whole = |(&first, &value)| {
+        (first >> 4 != TAG_FOLLOWS) & (after(first, value) & 0xFFFF_FFFF <= u64::from_le_bytes(value) >> 32)
+    };
+    if !firsts.iter().zip(&*values).fold(true, |all, field| all & is_whole(field)) {
+        return false;
+    }
+    if !out.tags.is_empty() || firsts.iter().fold(0, |any, first| any | first) > 15 {
+        out.tags.resize(out.cells.len(), [0; 2]);
+        out.tags.extend(firsts.iter().map(|first| (-i16::from(first >> 4)).to_le_bytes()));
+    }
+    out.cells.extend(firsts.iter().zip(words).map(|(&first, &word)| unpack(first, word).to_le_bytes()));
+    values.iter_mut().zip(firsts).for_each(|(value, &first)| *value = after(first, *value).to_le_bytes());
+    true
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use mrhost_wire::{Bytes, ColumnRef, Kind, span};
+
 use super::record::Record;
 use super::run::{Segment, damaged};
 use super::sort::Sorter;
@@ -16,11 +18,14 @@ pub struct Bound {
 }
 
 impl Bound {
-    #[inline]
-    fn is_after(&self, record: &Record<'_>, run: usize) -> bool {
-        let key = mrhost_wire::Bytes::from(&self.key[..]);
-        (record.key.head().swap_bytes(), record.key.get(), run)
-            < (key.head().swap_bytes(), key.get(), self.runs_included)
+    /// Tells whether a record of some run comes before it.
+    fn test(&self) -> impl Fn(&Record<'_>, usize) -> bool {
+        let head = Bytes::from(&self.key[..]).head().swap_bytes();
+        #[inline(always)]
+        move |record, run| match record.key.head().swap_bytes() {
+            other if other != head => other < head,
+            _ => (record.key.get(), run) < (&self.key[..], self.runs_included),
+        }
     }
 }
 
@@ -48,6 +53,22 @@ pub struct Window<'a> {
     pub next_task: Option<u32>,
 }
 
+/// The most records that are gathered at once.
+pub const STEP: usize = 256;
+
+/// Where the parts of some records lie.
+pub struct Spans {
+    pub keys: [[u8; 8]; STEP],
+    pub values: [[u8; 8]; STEP],
+    pub folded: [bool; STEP],
+}
+
+impl Spans {
+    pub fn new() -> Self {
+        Self { keys: [[0; 8]; STEP], values: [[0; 8]; STEP], folded: [false; STEP] }
+    }
+}
+
 /// A window's records, in order.
 #[derive(Default)]
 pub struct Sorted {
@@ -61,14 +82,31 @@ impl Sorted {
         self.sorter.len()
     }
 
-    /// What its records point into.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+    /// What the spans of its records point into.
+    pub fn records(&self) -> ColumnRef<'_> {
+        ColumnRef { kind: Kind::Bytes, cells: &[], tags: &[], bytes: &self.bytes }
+    }
+
+    /// Finds the records from `from` on, until they are `most` or hold `enough_bytes`. Says how many they are.
+    pub fn gather(&self, from: usize, most: usize, enough_bytes: usize, out: &mut Spans) -> usize {
+        let (mut bytes, mut len) = (0, 0);
+        for (at, record) in (0..STEP.min(most)).zip(self.sorter.records(&self.bytes, from)) {
+            (out.keys[at], out.values[at]) = (span(record.key.range()), span(record.value.range()));
+            (out.folded[at], bytes, len) = (record.folded, bytes + record.whole.len(), at + 1);
+            if bytes >= enough_bytes {
+                break;
+            }
+        }
+        len
     }
 
     #[inline(always)]
     pub fn get(&self, at: usize) -> Record<'_> {
         self.sorter.get(&self.bytes, at)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Record<'_>> {
+        self.sorter.records(&self.bytes, 0)
     }
 
     pub fn load(&mut self, window: &Window<'_>) -> Result<()> {
@@ -80,21 +118,29 @@ impl Sorted {
         }
         self.sorter.clear();
         let (mut start, mut sole_run, mut merged) = (0, None, false);
+        let (lower, upper) = (window.lower.as_ref().map(Bound::test), window.upper.as_ref().map(Bound::test));
         for piece in &window.pieces {
             let (end, found) = (start + piece.bytes.len(), self.sorter.len());
             piece.segment.read(piece.bytes.start, &mut self.bytes[start..end])?;
             let (bytes, local) = (&self.bytes[..end], |offset| start + offset - piece.bytes.start);
             let record_at = |at| Record::checked(bytes, at).ok_or_else(damaged);
-            let before = |bound: &Option<Bound>, record: &Record<'_>| {
-                bound.as_ref().map(|bound| bound.is_after(record, piece.run))
-            };
             let mut at = start;
-            while at < local(piece.seen_until) && before(&window.lower, &record_at(at)?) == Some(true) {
-                at = record_at(at)?.end();
+            while at < local(piece.seen_until)
+                && let record = record_at(at)?
+                && lower.as_ref().is_some_and(|is_before| is_before(&record, piece.run))
+            {
+                at = record.end();
             }
-            while at < local(piece.unsure_from) || at < end && before(&window.upper, &record_at(at)?) != Some(false) {
+            while at < local(piece.unsure_from) {
                 self.sorter.push(at);
                 at = record_at(at)?.end();
+            }
+            while at < end
+                && let record = record_at(at)?
+                && upper.as_ref().is_none_or(|is_before| is_before(&record, piece.run))
+            {
+                self.sorter.push(at);
+                at = record.end();
             }
             merged |= self.sorter.len() > found && *sole_run.get_or_insert(piece.run) != piece.run;
             start = end;

@@ -74,8 +74,8 @@ impl Folder {
         self.bigs.clear();
     }
 
-    #[inline(always)]
-    fn grow(&mut self, keys: usize) {
+    /// Gives each of `keys` keys its accumulators.
+    pub fn grow(&mut self, keys: usize) {
         let len = keys * self.layout.len();
         memory::reserve(&mut self.accumulators, len, usize::MAX);
         match self.blank[..] {
@@ -120,7 +120,6 @@ impl Folder {
     /// Folds in what [`encode`](Self::encode) wrote, unless it is damaged.
     #[inline]
     pub fn merge(&mut self, key: usize, mut encoded: Bytes<'_>) -> Option<()> {
-        self.grow(key + 1);
         let mut accumulators = self.accumulators[key * self.layout.len()..].iter_mut().zip(&self.layout);
         accumulators
             .try_for_each(|(accumulator, &(_, keeps))| accumulator.merge_encoded(keeps, &mut encoded, &mut self.bigs))
