@@ -3,7 +3,7 @@
 use mrhost_wire::{BlockRef, Column};
 
 use super::buffer::Buffer;
-use super::combine::{Combiner, Gathered};
+use super::combine::{Combiner, Gathered, Round};
 use super::fold::{Folder, Slots};
 use super::gauge::Gauge;
 use super::table::Table;
@@ -93,9 +93,7 @@ impl<'a> Collector<'a> {
                 self.ids.resize(pairs.rows, 0);
                 gathered.add(&self.ids, &BlockRef { rows: pairs.rows, columns: values.to_vec() });
                 let crowded = table_size + gathered.size() > budget.table;
-                if crowded || gathered.is_due() {
-                    gathered.round(self.shuffle, &self.table, combiner)?;
-                }
+                gathered.combine(crowded, &mut Round { shuffle: self.shuffle, keys: &self.table, combiner })?;
                 crowded && table_size + 2 * gathered.size() > budget.table
             }
         };
@@ -120,18 +118,14 @@ impl<'a> Collector<'a> {
                 table.len()
             }
             Some(Combined::Gathered(gathered)) => {
-                gathered.round(self.shuffle, table, combiner)?;
-                let combined = gathered.values.view();
-                for (batch, ids) in gathered.ids.chunks(1024).enumerate() {
-                    let rows = combined.slice(1024 * batch..1024 * batch + ids.len());
-                    let values = value::encode(&rows.columns, rows.rows, &mut self.values);
-                    for (&id, &value) in ids.iter().zip(values.cells) {
-                        self.buffer.push(table.key(id as usize), values.resolve(value), false)?;
-                    }
-                }
-                let records = gathered.ids.len();
-                gathered.clear();
-                records
+                gathered.drain(&mut Round { shuffle: self.shuffle, keys: table, combiner }, |ids, combined| {
+                    let combined = combined.view();
+                    let values = value::encode(&combined.columns, ids.len(), &mut self.values);
+                    let mut pairs = ids.iter().zip(values.cells);
+                    pairs.try_for_each(|(&id, &value)| {
+                        self.buffer.push(table.key(id as usize), values.resolve(value), false)
+                    })
+                })?
             }
         };
         self.shuffle.counters.add(Counter::CombineInput, self.gauge.pairs);

@@ -1,15 +1,17 @@
 //! Gathering each key's values for a job's own combiner.
 
-use mrhost_wire::{Block, BlockRef, Groups};
+use mrhost_wire::{Block, BlockRef, Column, Groups};
 
 use super::Shuffle;
 use super::table::Table;
+use crate::Result;
 use crate::report::Counter;
-use crate::{Result, memory};
 
 /// The most values in one call.
 const CALL_VALUES: usize = 8192;
 const CALL_BYTES: usize = 1 << 20;
+const SHARD_KEYS: usize = 4096;
+const MIN_ROUND_VALUES: usize = 8 * SHARD_KEYS;
 
 /// A job's own combiner.
 pub trait Combiner {
@@ -17,15 +19,47 @@ pub trait Combiner {
     fn combine(&mut self, groups: &Groups, out: &mut Block) -> Result<()>;
 }
 
-/// Values under the ids of their keys. When they are many more than the keys, a *round* sorts them
-/// by id and replaces each key's with what the combiner makes of them.
-pub struct Gathered {
-    pub ids: Vec<u32>,
-    pub values: Block,
+/// What it takes to call the combiner.
+pub struct Round<'a> {
+    pub shuffle: &'a Shuffle<'a>,
+    pub keys: &'a Table,
+    pub combiner: &'a mut dyn Combiner,
+}
+
+/// The values of [`SHARD_KEYS`] neighbouring ids.
+struct Shard {
+    ids: Vec<u32>,
+    values: Block,
     /// How many values the last round left.
     settled: usize,
-    /// For each id, where its values end in `sorted`.
-    ends: Vec<u32>,
+    /// How many values pay for the next round, which visits every key.
+    due: usize,
+}
+
+impl Shard {
+    fn new(values: &Block) -> Self {
+        Self { ids: Vec::new(), values: values.empty_like(), settled: 0, due: MIN_ROUND_VALUES }
+    }
+
+    fn size(&self) -> usize {
+        // Vectors may have twice the room that they use.
+        2 * (self.ids.len() * (4 + 10 * self.values.columns.len()) + self.values.string_bytes())
+    }
+}
+
+/// Values under the ids of their keys, in shards that are sorted within the processor's cache. When
+/// a shard's values are many more than its keys, a *round* sorts them by id and replaces each key's
+/// with what the combiner makes of them. Frequent keys have early ids, so rare ones are seldom visited.
+pub struct Gathered {
+    /// Values wait here until they are enough to pay for a visit to every shard.
+    newest: Shard,
+    shards: Vec<Shard>,
+    /// The bytes of all the shards.
+    size: usize,
+    /// The rows of the newest values, by shard.
+    rows: Vec<u32>,
+    /// For each id of a shard, where its values end in `sorted`.
+    ends: Box<[u32; SHARD_KEYS]>,
     sorted: Block,
     batch: Groups,
 }
@@ -35,39 +69,107 @@ impl Gathered {
         let values = Block::new(shuffle.schema.value.iter().map(|field| field.kind));
         let keys = Block::new(shuffle.schema.key.iter().map(|field| field.kind));
         let batch = Groups { keys, values: values.clone(), ..Groups::default() };
-        Self { ids: Vec::new(), sorted: values.clone(), values, settled: 0, ends: Vec::new(), batch }
+        Self {
+            newest: Shard::new(&values),
+            shards: Vec::new(),
+            size: 0,
+            rows: Vec::new(),
+            ends: Box::new([0; SHARD_KEYS]),
+            sorted: values,
+            batch,
+        }
     }
 
+    /// Adds a value for each of `ids`.
     pub fn add(&mut self, ids: &[u32], values: &BlockRef<'_>) {
-        let rows = self.ids.len() + ids.len();
-        memory::reserve(&mut self.ids, rows, usize::MAX);
-        self.values.columns.iter_mut().for_each(|column| memory::reserve(&mut column.cells, rows, usize::MAX));
-        self.ids.extend_from_slice(ids);
-        self.values.extend(values);
+        self.newest.ids.extend_from_slice(ids);
+        self.newest.values.extend(values);
     }
 
-    /// The bytes that it holds during a round.
+    /// The bytes that it holds.
     pub fn size(&self) -> usize {
-        self.ids.len() * (4 + 20 * self.values.columns.len()) + 2 * self.values.string_bytes() + 4 * self.ends.len()
+        self.size + self.newest.size()
     }
 
-    /// Whether enough values have come to pay for a round, which visits every key.
-    pub fn is_due(&self) -> bool {
-        self.ids.len() >= (8 * self.settled).max(1 << 16)
+    /// Moves the newest values to their shards.
+    fn deal(&mut self, keys: usize) {
+        let Self { shards, newest: Shard { ids, values, .. }, rows, .. } = self;
+        shards.resize_with(keys.div_ceil(SHARD_KEYS), || Shard::new(values));
+        // Sorting the rows by shard first lets each shard take its own in one go.
+        let mut starts = vec![0_u32; shards.len() + 1];
+        ids.iter().for_each(|&id| starts[id as usize / SHARD_KEYS + 1] += 1);
+        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        rows.resize(ids.len(), 0);
+        let order = &mut rows[..];
+        for (row, &id) in (0..).zip(&*ids) {
+            let next = &mut starts[id as usize / SHARD_KEYS + 1];
+            (order[*next as usize], *next) = (row, *next + 1);
+        }
+        for (shard, &[start, end]) in shards.iter_mut().zip(starts.array_windows()) {
+            let rows = order[start as usize..end as usize].iter().map(|&row| row as usize);
+            shard.ids.extend(rows.clone().map(|row| ids[row]));
+            for (to, from) in shard.values.columns.iter_mut().zip(&values.columns) {
+                if from.tags.is_empty() && !from.kind.is_string() {
+                    to.cells.extend(rows.clone().map(|row| from.cells[row]));
+                } else {
+                    rows.clone().for_each(|row| to.push_from(&from.view(), row));
+                }
+            }
+        }
+        ids.clear();
+        values.clear();
+        self.size = shards.iter().map(Shard::size).sum();
     }
 
-    pub fn clear(&mut self) {
-        self.ids.clear();
-        self.values.clear();
-        self.settled = 0;
-    }
-
-    pub fn round(&mut self, shuffle: &Shuffle<'_>, keys: &Table, combiner: &mut dyn Combiner) -> Result<()> {
-        if self.ids.len() == self.settled {
+    /// Gives a round to each shard that is due one, or to `all` that have new values. It stops early if
+    /// the combiner makes the values outgrow the budget.
+    pub fn combine(&mut self, all: bool, round: &mut Round<'_>) -> Result<()> {
+        if !all && self.newest.ids.len() < MIN_ROUND_VALUES {
             return Ok(());
         }
-        self.sort_by_id(keys.len());
-        let Self { ids, values, ends, sorted, batch, .. } = self;
+        self.deal(round.keys.len());
+        let ceiling = self.size.max(round.shuffle.budget.table);
+        for number in 0..self.shards.len() {
+            if self.size <= ceiling && (all || self.shards[number].ids.len() >= self.shards[number].due) {
+                self.settle(number, round)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Combines one shard after another, and hands its ids and values to `take`. Says how many they were.
+    pub fn drain(
+        &mut self,
+        round: &mut Round<'_>,
+        mut take: impl FnMut(&[u32], &Block) -> Result<()>,
+    ) -> Result<usize> {
+        self.deal(round.keys.len());
+        let mut total = 0;
+        for number in 0..self.shards.len() {
+            self.settle(number, round)?;
+            let Shard { ids, values, .. } = &mut self.shards[number];
+            total += ids.len();
+            take(&std::mem::take(ids), &std::mem::take(values))?;
+        }
+        (self.size, self.shards) = (0, Vec::new());
+        Ok(total)
+    }
+
+    fn settle(&mut self, number: usize, round: &mut Round<'_>) -> Result<()> {
+        if self.shards[number].ids.len() > self.shards[number].settled {
+            self.size -= self.shards[number].size();
+            self.sort_by_id(number);
+            self.call(number, round)?;
+            let shard = &mut self.shards[number];
+            (shard.settled, shard.due) = (shard.ids.len(), (8 * shard.ids.len()).max(MIN_ROUND_VALUES));
+            self.size += shard.size();
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, shard: usize, Round { shuffle, keys, combiner }: &mut Round<'_>) -> Result<()> {
+        let Self { shards, ends, sorted, batch, .. } = self;
+        let Shard { ids, values, .. } = &mut shards[shard];
         let sorted = sorted.view();
         let has_strings = sorted.columns.iter().any(|column| !column.bytes.is_empty());
         let size_of = |row| {
@@ -78,7 +180,7 @@ impl Gathered {
                 .map(|column| column.string(row).len())
                 .sum::<usize>()
         };
-        let (mut id, mut row) = (0, 0);
+        let (mut id, mut row) = (shard * SHARD_KEYS, 0);
         while row < sorted.rows {
             // A key with more values than fit one call keeps several until the next round.
             let (first, mut bytes) = (row, 0);
@@ -94,43 +196,41 @@ impl Gathered {
             while row < last && batch.keys.string_bytes() < CALL_BYTES {
                 let key = keys.key(id).skip(shuffle.codec.custom_part_len());
                 shuffle.codec.decode(key, &mut batch.keys).expect("the key was encoded here");
-                row = last.min(ends[id] as usize);
+                row = last.min(ends[id % SHARD_KEYS] as usize);
                 batch.ends.push(((row - first) as u32).to_le_bytes());
                 ids.push(id as u32);
-                id += usize::from(row == ends[id] as usize);
+                id += usize::from(row == ends[id % SHARD_KEYS] as usize);
             }
             batch.opens.resize(batch.ends.len(), 1);
             batch.values.extend(&sorted.slice(first..row));
             shuffle.counters.add(Counter::CombinerCalls, 1);
             combiner.combine(batch, values)?;
         }
-        self.settled = self.ids.len();
         Ok(())
     }
 
-    /// Moves the values to `sorted` with a counting sort. Strings stay where they are.
-    fn sort_by_id(&mut self, keys: usize) {
-        let rows = self.ids.len();
-        self.ends.clear();
-        memory::reserve(&mut self.ends, keys, usize::MAX);
-        self.ends.resize(keys, 0);
-        self.ids.iter().for_each(|&id| self.ends[id as usize] += 1);
-        self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    /// Moves a shard's values to `sorted` with a counting sort. Strings stay where they are.
+    fn sort_by_id(&mut self, shard: usize) {
+        let shard = &mut self.shards[shard];
+        let (mut ids, ends) = (std::mem::take(&mut shard.ids), &mut *self.ends);
+        ends.fill(0);
+        ids.iter().for_each(|&id| ends[id as usize % SHARD_KEYS] += 1);
+        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         // Each id becomes the row that its value moves to.
-        for id in &mut self.ids {
-            let next = &mut self.ends[*id as usize];
+        for id in &mut ids {
+            let next = &mut ends[*id as usize % SHARD_KEYS];
             (*id, *next) = (*next, *next + 1);
         }
-        for (from, to) in self.values.columns.iter_mut().zip(&mut self.sorted.columns) {
-            memory::reserve(&mut to.cells, rows, usize::MAX);
-            to.cells.resize(rows, [0; 8]);
+        for (from, to) in shard.values.columns.iter_mut().zip(&mut self.sorted.columns) {
+            let from = std::mem::replace(from, Column::new(from.kind));
+            to.cells.resize(ids.len(), [0; 8]);
             to.tags.clear();
-            to.tags.resize(if from.tags.is_empty() { 0 } else { rows }, [0; 2]);
-            self.ids.iter().zip(&from.cells).for_each(|(&row, cell)| to.cells[row as usize] = *cell);
-            self.ids.iter().zip(&from.tags).for_each(|(&row, tag)| to.tags[row as usize] = *tag);
-            std::mem::swap(&mut from.bytes, &mut to.bytes);
+            to.tags.resize(if from.tags.is_empty() { 0 } else { ids.len() }, [0; 2]);
+            let (cells, tags) = (&mut to.cells[..], &mut to.tags[..]);
+            ids.iter().zip(from.cells).for_each(|(&row, cell)| cells[row as usize] = cell);
+            ids.iter().zip(from.tags).for_each(|(&row, tag)| tags[row as usize] = tag);
+            to.bytes = from.bytes;
         }
-        self.sorted.rows = rows;
-        self.clear();
+        (self.sorted.rows, shard.values.rows) = (ids.len(), 0);
     }
 }
