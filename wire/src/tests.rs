@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::scan::{Letter, NotSpace};
-use crate::{Bytes, Column, Decimal, Kind, NumberError};
+use crate::{Bytes, Column, Decimal, Kind, NumberError, chunk_at};
 
 /// `text` between two margins, which a routine may read but must ignore.
 fn embedded<T>(margins: &(Vec<u8>, Vec<u8>), text: &[u8], read: impl FnOnce(Bytes<'_>) -> T) -> T {
@@ -42,10 +42,12 @@ proptest! {
     }
 
     #[test]
-    fn copies_and_comparisons_ignore_the_margins(margins in margins(), text in text(150), flip in 0..300_usize) {
+    fn copies_and_comparisons_ignore_the_margins(margins in margins(), text in text(300), flip in 0..600_usize) {
         let mut copy = b"x".to_vec();
         embedded(&margins, &text, |bytes| bytes.append_to(&mut copy));
         prop_assert_eq!(&copy[1..], &text[..]);
+        let head: [u8; 16] = std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
+        prop_assert_eq!(embedded(&margins, &text, |bytes| bytes.head().to_le_bytes()), head);
         let mut other = text.clone();
         other.iter_mut().skip(flip).take(1).for_each(|byte| *byte ^= 1);
         prop_assert_eq!(embedded(&margins, &text, |bytes| bytes == Bytes::from(&other[..])), text == other);
@@ -71,6 +73,28 @@ proptest! {
     fn decimals_order_by_value(left in -1e9..1e9_f64, right in any::<f64>()) {
         let exact = |value: f64| format!("{value:e}").parse::<Decimal>().unwrap();
         prop_assert_eq!(exact(left).partial_cmp(&exact(right)), left.partial_cmp(&right));
+    }
+}
+
+#[test]
+fn every_short_text_reads_as_the_general_reader_reads_it() {
+    let margins = (b"-1234567890.123456789-".to_vec(), b"5".to_vec());
+    for (len, number) in (0..=6).flat_map(|len| (0..6_usize.pow(len)).map(move |number| (len, number))) {
+        let text: Vec<u8> = (0..len).map(|at| b"-.07/:"[number / 6_usize.pow(at) % 6]).collect();
+        for text in [text.clone(), [&text, &b"12345678901"[..]].concat()] {
+            let fast = embedded(&margins, &text, |bytes| Decimal::parse(bytes, b'.'));
+            assert_eq!(fast, Decimal::parse_any(&text, b'.'), "{}", text.escape_ascii());
+        }
+    }
+}
+
+#[test]
+fn a_chunk_never_passes_the_end_of_its_buffer() {
+    let buffer: Vec<u8> = (0..20).collect();
+    for (len, start) in
+        (0..20).flat_map(|len| (0..24).chain([usize::MAX - 3, usize::MAX]).map(move |start| (len, start)))
+    {
+        assert_eq!(chunk_at::<4>(&buffer[..len], start), buffer[..len].get(start..).and_then(<[u8]>::first_chunk));
     }
 }
 

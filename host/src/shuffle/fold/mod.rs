@@ -120,7 +120,8 @@ impl Folder {
     /// Folds in what [`encode`](Self::encode) wrote, unless it is damaged.
     #[inline]
     pub fn merge(&mut self, key: usize, mut encoded: Bytes<'_>) -> Option<()> {
-        let mut accumulators = self.accumulators[key * self.layout.len()..].iter_mut().zip(&self.layout);
+        let stride = self.layout.len();
+        let mut accumulators = self.accumulators[key * stride..][..stride].iter_mut().zip(&self.layout);
         accumulators
             .try_for_each(|(accumulator, &(_, keeps))| accumulator.merge_encoded(keeps, &mut encoded, &mut self.bigs))
     }

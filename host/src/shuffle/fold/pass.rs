@@ -93,16 +93,12 @@ impl Pass<'_> {
 
     /// Folds a whole column into one accumulator with vectors, if all its values have one exponent.
     fn fold_at_once(&mut self) -> bool {
-        let Some((exponent, [sum, min, max])) =
-            matches!(self.slots, Slots::First).then(|| summarize(self.column)).flatten()
-        else {
+        let Some(place) = [Keeps::Sum, Keeps::Min, Keeps::Max].iter().position(|&keeps| keeps == self.keeps) else {
             return false;
         };
-        let kept = match self.keeps {
-            Keeps::Sum => sum,
-            Keeps::Min => min,
-            Keeps::Max => max,
-            Keeps::Count | Keeps::SumOfSquares => return false,
+        let summary = matches!(self.slots, Slots::First).then(|| summarize(self.column)).flatten();
+        let Some((exponent, kept)) = summary.map(|(exponent, summary)| (exponent, summary[place])) else {
+            return false;
         };
         self.accumulators[0].merge(
             self.keeps,
@@ -146,31 +142,19 @@ impl Pass<'_> {
             }
             Slots::Each(slots) => {
                 let slots = &slots[first..];
-                if size_of_val(accumulators) > CACHED_BYTES {
-                    slots
-                        .iter()
-                        .take(PREFETCH_ROWS)
-                        .for_each(|&slot| memory::prefetch(accumulators, slot as usize * stride));
-                }
-                let later =
-                    slots.get(PREFETCH_ROWS..).filter(|_| size_of_val(accumulators) > CACHED_BYTES).unwrap_or_default();
-                let mut rows = rows.zip(slots).enumerate();
-                let mut fold =
-                    |accumulators: &mut [Accumulator],
-                     (row, ((cell, tag), &slot)): (usize, ((&[u8; 8], i32), &u32))| {
-                        let accumulator = &mut accumulators[slot as usize * stride];
-                        if fast(accumulator, i64::from_le_bytes(*cell), tag) {
-                            Ok(())
-                        } else {
-                            take_any(accumulator, *keeps, column, first + row, bigs)
-                        }
-                    };
-                for (&later, row) in later.iter().zip(&mut rows) {
-                    memory::prefetch(accumulators, later as usize * stride);
-                    fold(accumulators, row)?;
-                }
-                for row in rows {
-                    fold(accumulators, row)?;
+                let fetched = if size_of_val(accumulators) > CACHED_BYTES { slots } else { &[] };
+                fetched
+                    .iter()
+                    .take(PREFETCH_ROWS)
+                    .for_each(|&slot| memory::prefetch(accumulators, slot as usize * stride));
+                for (row, ((cell, tag), &slot)) in rows.zip(slots).enumerate() {
+                    if let Some(&later) = fetched.get(row + PREFETCH_ROWS) {
+                        memory::prefetch(accumulators, later as usize * stride);
+                    }
+                    let accumulator = &mut accumulators[slot as usize * stride];
+                    if !fast(accumulator, i64::from_le_bytes(*cell), tag) {
+                        take_any(accumulator, *keeps, column, first + row, bigs)?;
+                    }
                 }
             }
         }

@@ -28,6 +28,7 @@ fn a_decimal_key_that_fits_only_a_cell_comes_back_as_a_number() {
 fn a_stored_count_that_could_overflow_is_damage() {
     let schema = plain_schema(Vec::new(), vec![Field::new(Kind::Integer)]);
     let mut folder = Folder::new(&Schema { folds: Some(vec![vec![Fold::Sum]]), ..schema }).unwrap();
+    folder.grow(1);
     let merged = [-1, i64::MAX, 1].map(|count| {
         let mut state = Vec::new();
         [count, 5].into_iter().for_each(|number| encode_tagged(number, 0, &mut state));
