@@ -50,7 +50,7 @@ fuzz: wasm-target
 bench: wasm-target $(VENV)/bench
 	cargo build --release --locked --features unstoppable
 	install -D $(MRHOST) target/bench/unstoppable
-	cargo build --release --locked
+	cargo build --release --locked --bins --example stream
 	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount
 	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost $(MRHOST) --unlimited target/bench/unstoppable \
 		--data target/bench/data $(BENCH)

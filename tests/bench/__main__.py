@@ -28,7 +28,7 @@ def _parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help="where inputs are kept; results.md and results.json are written beside it",
     )
-    add("--group", action="append", choices=GROUPS, help="(default: all but hadoop and languages)")
+    add("--group", action="append", choices=GROUPS, help=f"(default: {', '.join(DEFAULT_GROUPS)})")
     add("-k", action="append", metavar="NAME", help="only rows whose name holds this; repeatable")
     add("--runs", type=int, default=3, metavar="N", help="take the median of N (default: 3)")
     add("--scale", type=float, default=1.0, help="shrink the inputs, as 0.01 does for a smoke run")

@@ -13,6 +13,7 @@ from bench.hadoop import Hadoop
 from bench.race import Track
 from bench.reading import seconds_to_read
 from bench.report import Check, Row, Section, at_least, at_most
+from bench.storage import Storage
 from bench.works import Work
 
 CORE_TITLE = "Core works"
@@ -94,6 +95,10 @@ class Bench:
     def hadoop(self) -> Iterator[Section]:
         note = "Hadoop runs once, in local mode, and is timed as a whole process."
         yield Section("Hadoop", note, self._rows(works.CORE, self._hadoop, "{}, Hadoop"))
+
+    def storage(self) -> Iterator[Section]:
+        if self.mrhost:
+            yield from Storage(self.track, self.runs, self._rows, self._ours).sections()
 
     def _rows(
         self,
@@ -211,7 +216,8 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Section]]] = {
     "shapes": Bench.shapes,
     "engine": Bench.engine,
     "large": Bench.large,
+    "storage": Bench.storage,
     "hadoop": Bench.hadoop,
     "languages": lambda b: languages.sections(b.track, b.mrhost, b.runs, b.patterns),
 }
-DEFAULT_GROUPS = [name for name in GROUPS if name not in ("hadoop", "languages")]
+DEFAULT_GROUPS = [name for name in GROUPS if name not in ("storage", "hadoop", "languages")]

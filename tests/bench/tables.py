@@ -1,5 +1,6 @@
 """How each engine reads an input: a declared schema, and no quoting where there is none."""
 
+import os
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -7,6 +8,12 @@ from pathlib import Path
 import polars as pl
 
 STDIN = "/dev/stdin"
+
+
+def _s3_settings(path: str) -> dict[str, str] | None:
+    """The server and the keys for a path on S3. Without them an engine would call other hosts."""
+    names = ("AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION")
+    return {name.lower(): os.environ[name] for name in names} if path.startswith("s3://") else None
 
 
 class Type(Enum):
@@ -60,7 +67,13 @@ class Table:
                 columns.append(
                     f"{name} Nullable({spelled})" if name == self.nullable else f"{name} {spelled}"
                 )
-        return f"file('{self.path}', {form}, '{', '.join(columns)}')"
+        schema = f"{form}, '{', '.join(columns)}'"
+        if settings := _s3_settings(self.path):
+            endpoint, key, secret, _ = settings.values()
+            return (
+                f"s3('{endpoint}{self.path.removeprefix('s3:/')}', '{key}', '{secret}', {schema})"
+            )
+        return f"file('{self.path}', {schema})"
 
     def clickhouse_settings(self) -> str:
         settings = [
@@ -84,6 +97,7 @@ class Table:
             has_header=self.header,
             quote_char='"' if self.quoted else None,
             null_values={self.nullable: "N/A"} if self.nullable else None,
+            storage_options=_s3_settings(self.path),
         )
 
 

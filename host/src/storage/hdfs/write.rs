@@ -79,6 +79,12 @@ impl Growing {
             since_failure += 1;
             self.failures *= u32::from(since_failure <= RECENT_PIECES);
         }
+        // A pipeline that was mended has had its packets counted and sent again.
+        if hdfs.status(self.path.as_ref()).await?.length
+            != self.forgotten + self.recent.iter().map(Bytes::len).sum::<usize>()
+        {
+            return Err(no_pipeline());
+        }
         if let Some(replication) = self.first.and_then(|first| first.replication) {
             hdfs.ask(hdfs.client.set_replication(&self.path, replication)).await?;
         }

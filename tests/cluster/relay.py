@@ -1,0 +1,62 @@
+"""A network between mrhost and a server of the tests, which can be slow or unreliable."""
+
+import contextlib
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from cluster.servers.process import LOOPBACK
+
+# Given how many bytes a connection has answered, it may wait, and says whether to go on.
+Judge = Callable[[int], bool]
+
+
+def _copy(source: socket.socket, target: socket.socket, judge: Judge) -> None:
+    passed = 0
+    with contextlib.suppress(OSError):
+        while (data := source.recv(1 << 16)) and judge(passed):
+            target.sendall(data)
+            passed += len(data)
+    for end in (source, target):
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+
+
+@contextlib.contextmanager
+def relay(port: int, judge: Judge) -> Iterator[str]:
+    """The URL of a relay to an HTTP server on loopback."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self) -> None:
+            with socket.create_connection((LOOPBACK, port)) as server:
+                requests = (self.request, server, lambda _: True)
+                threading.Thread(target=_copy, args=requests, daemon=True).start()
+                _copy(server, self.request, judge)
+
+    class Server(socketserver.ThreadingTCPServer):
+        daemon_threads, request_queue_size = True, 128
+
+    with Server((LOOPBACK, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://{LOOPBACK}:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+class Latency:
+    """Delays each answer, and counts the most that were on their way at once."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._lock, self._waiting, self.most = seconds, threading.Lock(), 0, 0
+
+    def __call__(self, _: int) -> bool:
+        with self._lock:
+            self._waiting += 1
+            self.most = max(self.most, self._waiting)
+        time.sleep(self._seconds)
+        with self._lock:
+            self._waiting -= 1
+        return True

@@ -1,0 +1,106 @@
+"""Servers that die, and replicas that rot."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from cluster import samples
+from cluster.command import Mrhost, fails, feed, finish, rows
+from cluster.servers import S3, Hdfs
+
+
+@pytest.fixture
+def mortal(hdfs: Hdfs) -> Iterator[Hdfs]:
+    yield hdfs
+    hdfs.revive()
+
+
+def corrupt(replica: Path) -> None:
+    with replica.open("r+b") as file:
+        file.seek(300_000)
+        file.write(b"rot")
+
+
+def test_a_corrupt_replica_changes_nothing_until_none_is_left(
+    hdfs: Hdfs, mrhost: Mrhost, home: str
+) -> None:
+    hdfs.put({f"{home}/in": samples.lines(12)})
+    blocks, sort = hdfs.replicas(f"{home}/in"), ("run", "sort", f"{hdfs.url}{home}/in")
+    assert [len(replicas) for replicas in blocks] == [2] * 6
+    # Both DataNodes hold bad blocks, and the NameNode names them in any order.
+    for number, replicas in enumerate(blocks):
+        corrupt(replicas[number % 2])
+    for _ in range(3):
+        assert rows(mrhost(*sort, env=hdfs.env)) == samples.sorted_lines(12)
+    corrupt(blocks[2][1])
+    failed = mrhost(*sort, "-o", f"{hdfs.url}{home}/out", env=hdfs.env)
+    fails(failed, 1, f"{home}/in", "every replica is corrupt", "hdfs fsck")
+    assert hdfs.names(home) == ["in"]
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_data_node_that_dies_changes_nothing(
+    mortal: Hdfs, mrhost: Mrhost, home: str, victim: int
+) -> None:
+    text, url = samples.lines(30), mortal.url + home
+    mortal.put({f"{home}/in": text})
+    # One is killed in the middle of its part, and the other before it has written anything.
+    flags = ("-", f"{url}/in", "--threads", 1, "-o")
+    copying = mrhost.start("run", "unwrap-lines", *flags, f"{url}/copied", env=mortal.env)
+    sorting = mrhost.start(
+        "run", "distinct", "--reducers", 4, *flags, f"{url}/sorted", env=mortal.env
+    )
+    for run in (copying, sorting):
+        feed(run, text)
+    mortal.data_nodes[victim].kill()
+    rows(finish(copying))
+    rows(finish(sorting))
+    assert mortal.read_dir(f"{home}/copied") == {"_SUCCESS": b"", "part-m-00000": text * 2}
+    parts = mortal.read_dir(f"{home}/sorted")
+    assert len(parts) == 5 and b"".join(parts.values()).count(b"\n") == text.count(b"\n")
+    assert set(b"".join(parts.values()).splitlines()) == set(text.splitlines())
+    assert mortal.shell("-stat", "%r", f"{home}/copied/part-m-00000") == b"2\n"
+    assert mortal.names(home) == ["copied", "in", "sorted"]
+
+
+@pytest.mark.parametrize(
+    ("victims", "reading", "writing"),
+    [
+        ("data_nodes", "every replica", "the DataNodes do not take"),
+        ("name_node", "cannot reach the NameNode", "cannot reach the NameNode"),
+    ],
+)
+def test_losing_the_cluster_fails_the_job(
+    mortal: Hdfs, mrhost: Mrhost, home: str, victims: str, reading: str, writing: str
+) -> None:
+    url = mortal.url + home
+    mortal.put({f"{home}/in": samples.lines(12)})
+    flags = ("--threads", 1, "-o")
+    reader = mrhost.start("run", "count", "-", f"{url}/in", *flags, f"{url}/a", env=mortal.env)
+    writer = mrhost.start("run", "sort", "-", *flags, f"{url}/b", env=mortal.env)
+    for run in (reader, writer):
+        feed(run, samples.lines(3))
+    for daemon in mortal.data_nodes if victims == "data_nodes" else [mortal.name_node]:
+        daemon.kill()
+    fails(finish(reader), 1, reading)
+    fails(finish(writer), 1, writing)
+    mortal.revive()
+    assert not {"a", "b"} & set(mortal.names(home))
+
+
+def test_losing_the_s3_server_fails_the_job(s3: S3, mrhost: Mrhost, home: str) -> None:
+    url = s3.url + home
+    s3.put({f"{home}/in": samples.lines(12)})
+    flags = ("--threads", 1, "-o")
+    reader = mrhost.start("run", "count", "-", f"{url}/in", *flags, f"{url}/a", env=s3.env)
+    writer = mrhost.start("run", "unwrap-lines", "-", *flags, f"{url}/b", env=s3.env)
+    for run in (reader, writer):
+        feed(run, samples.lines(30))
+    s3.server.kill()
+    try:
+        for run in (reader, writer):
+            fails(finish(run), 1, "cannot reach", s3.endpoint)
+    finally:
+        s3.revive()
+    assert s3.names(home) == ["in"]
