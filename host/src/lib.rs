@@ -26,6 +26,7 @@ mod monitor;
 mod order;
 mod output;
 pub mod plan;
+mod preflight;
 mod printable;
 mod profile;
 mod reduce;

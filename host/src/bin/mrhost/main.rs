@@ -11,6 +11,7 @@ mod kit;
 mod new;
 mod plugins;
 mod profile;
+mod remote;
 mod run;
 mod server;
 mod spark;
