@@ -20,6 +20,7 @@ mod tenant;
 mod terminal;
 mod tools;
 mod watch;
+mod web;
 mod worker;
 
 use std::io::Write;

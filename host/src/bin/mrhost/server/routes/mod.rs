@@ -134,6 +134,7 @@ pub fn router(server: Arc<Server>) -> axum::Router {
         (StatusCode::METHOD_NOT_ALLOWED, Json(FailureKind::Usage.because("the route has no such method")));
     api.route("/healthz", get(health))
         .route("/openapi.json", get(document))
+        .merge(crate::web::router())
         .method_not_allowed_fallback(wrong_method)
         .fallback(FailureKind::NotFound.because("there is no such route; /openapi.json lists them"))
         .layer(from_fn_with_state(Arc::clone(&server), observe))
