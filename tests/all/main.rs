@@ -13,4 +13,5 @@ mod output;
 mod phases;
 mod resaved;
 mod sandbox;
+mod server;
 mod support;

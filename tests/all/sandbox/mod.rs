@@ -9,5 +9,5 @@ mod memory;
 mod protocol;
 mod text;
 mod time;
-mod trial;
+pub mod trial;
 mod values;

@@ -117,6 +117,12 @@ pub fn confine(server: u32, bounds: Bounds, task: &Task) -> io::Result<InForce> 
     if std::os::unix::process::parent_id() != server {
         return Err(io::Error::other("the server has gone"));
     }
+    #[allow(unsafe_code)]
+    // SAFETY: nothing in this process has opened a file yet. These are what the server's own parent left open,
+    // which Landlock would not cover. A kernel without this call has no Landlock either.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, 0)
+    };
     limit_resources(bounds)?;
     let landlock = Files::of(task).allow_no_others().map_err(io::Error::other)?;
     Ok(InForce { landlock, seccomp: syscalls::allow_no_others()? })

@@ -1,0 +1,11 @@
+//! `mrhost serve` and `mrhost tenant`, through HTTP on loopback.
+
+mod api;
+mod confinement;
+mod durability;
+pub mod harness;
+mod isolation;
+mod jobs;
+mod operator;
+mod quotas;
+mod scheduling;
