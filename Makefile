@@ -51,7 +51,7 @@ bench: wasm-target $(VENV)/bench
 	cargo build --release --locked --features unstoppable
 	install -D $(MRHOST) target/bench/unstoppable
 	cargo build --release --locked --bins --example stream
-	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount
+	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount --package greedy
 	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost $(MRHOST) --unlimited target/bench/unstoppable \
 		--data target/bench/data $(BENCH)
 

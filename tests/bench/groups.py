@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import languages, works
+from bench import languages, server, works
 from bench.contestants import Mrhost, RunError
 from bench.hadoop import Hadoop
 from bench.race import Track
@@ -91,6 +91,10 @@ class Bench:
         )
         note = "At `--memory 64M`. The ratio is the time of one run over that on a tenth as much."
         yield Section("Ten times the input", note, rows)
+
+    def server(self) -> Iterator[Section]:
+        greedy = self.own_wordcount.with_name("greedy.wasm")
+        return server.sections(self.track, self.mrhost, greedy, self.runs, self.patterns)
 
     def hadoop(self) -> Iterator[Section]:
         note = "Hadoop runs once, in local mode, and is timed as a whole process."
@@ -216,6 +220,7 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Section]]] = {
     "shapes": Bench.shapes,
     "engine": Bench.engine,
     "large": Bench.large,
+    "server": Bench.server,
     "storage": Bench.storage,
     "hadoop": Bench.hadoop,
     "languages": lambda b: languages.sections(b.track, b.mrhost, b.runs, b.patterns),
