@@ -1,7 +1,5 @@
 //! Slices that remember the buffer around them.
 
-#![allow(unsafe_code)]
-
 use std::ops::{Deref, Range};
 
 /// A slice of a larger buffer.
@@ -32,6 +30,7 @@ pub(crate) static LANES: [u8; FULL_LANES + 32] = {
 /// The `N` bytes from `start` on, if the buffer reaches that far. It takes one comparison where
 /// slicing takes two.
 #[inline(always)]
+#[allow(unsafe_code)]
 pub fn chunk_at<const N: usize>(buffer: &[u8], start: usize) -> Option<&[u8; N]> {
     // SAFETY: `start + N` is at most the buffer's length, and an array of bytes needs no alignment.
     (start < (buffer.len() + 1).saturating_sub(N)).then(|| unsafe { &*buffer.as_ptr().add(start).cast() })
@@ -152,6 +151,7 @@ impl<'a> Bytes<'a> {
             Some(window) => {
                 let start = out.len();
                 out.reserve(32);
+                #[allow(unsafe_code)]
                 // SAFETY: there is room for the window, and the new length takes in no more than it.
                 unsafe {
                     out.as_mut_ptr().add(start).cast::<[u8; 32]>().write(*window);

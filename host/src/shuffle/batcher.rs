@@ -31,7 +31,7 @@ pub struct Batcher<'a> {
     shuffle: &'a Shuffle<'a>,
     batch: Groups,
     max_keys: usize,
-    /// The last key of the last step.
+    /// The last key of the part's last step.
     previous: Option<Vec<u8>>,
     step: Box<Step>,
     /// The keys that are being decoded.
@@ -64,7 +64,8 @@ impl<'a> Batcher<'a> {
         }
     }
 
-    pub fn begin_task(&mut self) {
+    /// A part's first key opens a group, even if the part before ended in the same one.
+    pub fn begin_part(&mut self) {
         self.previous = None;
     }
 
@@ -127,8 +128,7 @@ impl<'a> Batcher<'a> {
         let (Shuffle { codec, schema, .. }, step, batch) = (self.shuffle, &*self.step, &mut self.batch);
         let (starts, keys) = (&step.starts[..step.start_count], &step.records.keys[..step.len]);
         let (known, repeats_keys) = (batch.opens.len(), self.folder.is_none() && !schema.reduce.is_guest());
-        // A span's start is its low half.
-        let fields = |key: &[u8; 8]| (u64::from_le_bytes(*key) + codec.part_len as u64).to_le_bytes();
+        let fields = |key: &[u8; 8]| span(records.resolve(*key).skip(codec.part_len).range());
         self.spans.clear();
         if repeats_keys {
             self.spans.extend(keys.iter().map(fields));

@@ -42,7 +42,7 @@ impl Shard {
     }
 
     fn size(&self) -> usize {
-        // Vectors may have twice the room that they use.
+        // A round holds its values twice.
         2 * (self.ids.len() * (4 + 10 * self.values.columns.len()) + self.values.string_bytes())
     }
 }
@@ -124,7 +124,7 @@ impl Gathered {
     /// Gives a round to each shard that is due one, or to `all` that have new values. It stops early if
     /// the combiner makes the values outgrow the budget.
     pub fn combine(&mut self, all: bool, round: &mut Round<'_>) -> Result<()> {
-        if !all && self.newest.ids.len() < MIN_ROUND_VALUES {
+        if !all && self.newest.ids.len() < MIN_ROUND_VALUES && self.newest.values.string_bytes() < CALL_BYTES {
             return Ok(());
         }
         self.deal(round.keys.len());
@@ -160,6 +160,7 @@ impl Gathered {
             self.size -= self.shards[number].size();
             self.sort_by_id(number);
             self.call(number, round)?;
+            self.sorted.columns.iter_mut().for_each(|column| column.bytes = Vec::new());
             let shard = &mut self.shards[number];
             (shard.settled, shard.due) = (shard.ids.len(), (8 * shard.ids.len()).max(MIN_ROUND_VALUES));
             self.size += shard.size();

@@ -36,7 +36,6 @@ impl<'m, 'a> GroupReader<'m, 'a> {
     pub fn next_task(&mut self) -> Result<Option<u64>> {
         self.task = None;
         self.task = self.merge.next_task()?;
-        self.batcher.begin_task();
         self.load_window()?;
         self.parts.start = self.window_part;
         Ok(self.task.as_ref().map(|task| task.number))
@@ -72,6 +71,7 @@ impl<'m, 'a> GroupReader<'m, 'a> {
             (None, Reduce::Stateful) => self.parts.clone().next(),
             (part, _) => part,
         };
+        self.batcher.begin_part();
         self.parts.start = part.map_or(self.parts.start, |part| part + 1);
         Ok(part)
     }

@@ -49,7 +49,7 @@ fn sorted(schema: &Schema, pairs: &[Pair], actual: &[Reduced]) -> Vec<Reduced> {
     let group = |pair: &Pair| pair.key[..schema.group_fields].to_vec();
     let parts: BTreeMap<_, _> = actual.iter().map(|reduced| (group(&reduced.pair), reduced.part)).collect();
     let part = |pair: &Pair| match schema.partitioning {
-        Partitioning::Custom => chosen_part(schema, &pair.key).rem_euclid(schema.parts.into()) as u32,
+        Partitioning::Custom => chosen_part(&pair.key).rem_euclid(schema.parts.into()) as u32,
         _ => parts.get(&group(pair)).copied().unwrap_or(0),
     };
     let mut expected: Vec<_> =
@@ -59,7 +59,8 @@ fn sorted(schema: &Schema, pairs: &[Pair], actual: &[Reduced]) -> Vec<Reduced> {
         expected.sort_by_key(|reduced| reduced.part);
     }
     for at in 1..expected.len() {
-        expected[at].opens_group = group(&expected[at - 1].pair) != group(&expected[at].pair);
+        let [before, this] = [at - 1, at].map(|at| (expected[at].part, group(&expected[at].pair)));
+        expected[at].opens_group = before != this;
     }
     expected
 }

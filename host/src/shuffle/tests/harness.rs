@@ -45,15 +45,15 @@ pub struct Reduced {
     pub pair: Pair,
 }
 
-/// What the mapper chooses under custom partitioning. It depends on the group alone.
-pub fn chosen_part(schema: &Schema, key: &Row) -> i64 {
+/// What the mapper chooses under custom partitioning. It may spread a group over several parts.
+pub fn chosen_part(key: &Row) -> i64 {
     let weight = |value: &Value| match value {
         Value::Integer(integer) => integer % 1000,
         Value::Float(bits) => (bits % 1000) as i64,
         Value::String(bytes) => -(bytes.len() as i64),
         _ => 5,
     };
-    key[..schema.group_fields].iter().map(weight).sum()
+    key.iter().map(weight).sum()
 }
 
 /// Adds integers and keeps the largest of anything else.
@@ -97,7 +97,7 @@ fn collect(shuffle: &Shuffle<'_>, setup: Setup, pairs: &[Pair]) -> Result<()> {
         for pairs in pairs.chunks(1500) {
             block.clear();
             for Pair { key, value } in pairs {
-                push(&mut block, key.iter().chain(value).chain([&Value::Integer(chosen_part(schema, key))]));
+                push(&mut block, key.iter().chain(value).chain([&Value::Integer(chosen_part(key))]));
             }
             collector.collect(&block.view(), &mut OwnCombiner)?;
         }
