@@ -4,7 +4,7 @@ JOBS := $(notdir $(wildcard guests/jobs/*))
 VENV := target/venv
 NODE_MODULES := node_modules/.package-lock.json guests/js/builder/node_modules/.package-lock.json
 
-.PHONY: build demo test test-cluster lint fuzz bench dist wasm-target
+.PHONY: build demo test test-cluster test-served lint fuzz bench dist wasm-target
 
 # The binary, with the bundled jobs inside it and at guests/NAME.wasm.
 build: wasm-target
@@ -24,6 +24,14 @@ test: build $(VENV)/test
 test-cluster: build $(VENV)/test
 	$(VENV)/bin/python -m pytest tests/cluster $(CLUSTER)
 
+# A server through other programs: Chromium, schemathesis, and the acceptance cases if they are there.
+# SERVED passes flags to pytest, as in SERVED='-k page'.
+test-served: build $(VENV)/served
+	command -v chromium || $$(test "$$(id -u)" = 0 || echo sudo) \
+		sh -c 'apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core'
+	cd guests && cargo build --release --locked --target wasm32-wasip2 --target-dir ../target/guests --package nosy
+	$(VENV)/bin/python -m pytest tests/served $(SERVED)
+
 lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	cargo fmt --all --check
 	cd guests && cargo fmt --all --check
@@ -33,7 +41,7 @@ lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	MYPYPATH=guests/python $(VENV)/bin/mypy guests/templates/python
-	npx prettier --check guests/js guests/templates/js tests/projects/js
+	npx prettier --check guests/js guests/templates/js tests/projects/js host/src/bin/mrhost/web/page
 	npx eslint
 	npx tsc
 	rustfmt --check --edition 2024 guests/templates/rust/src/lib.rs tests/projects/rust/src/lib.rs
@@ -62,10 +70,11 @@ $(NODE_MODULES): %node_modules/.package-lock.json: %package-lock.json
 	cd ./$* && npm ci --ignore-scripts
 
 $(VENV)/test: requirements-test.txt
+$(VENV)/served: requirements-test.txt tests/served/requirements.txt
 $(VENV)/dist: requirements-dist.txt
-$(VENV)/lint: requirements-lint.txt requirements-test.txt tests/bench/requirements.txt
+$(VENV)/lint: requirements-lint.txt requirements-test.txt tests/bench/requirements.txt tests/served/requirements.txt
 $(VENV)/bench: tests/bench/requirements.txt
-$(VENV)/test $(VENV)/dist $(VENV)/lint $(VENV)/bench:
+$(VENV)/test $(VENV)/served $(VENV)/dist $(VENV)/lint $(VENV)/bench:
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet $(addprefix --requirement ,$^)
 	touch $@

@@ -1,0 +1,1 @@
+"""Tests of the server through other programs: a browser, schemathesis and a TLS proxy."""
