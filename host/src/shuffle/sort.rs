@@ -15,6 +15,8 @@ use crate::memory;
 const FEW: usize = 256;
 /// Keys made to tie again and again are compared instead, which bounds the stack.
 const MAX_LEVELS: usize = 24;
+/// Up to this many sorted lists are merged. Input in the order of time has few runs for any one key.
+const MAX_MERGED_LISTS: usize = 3;
 
 /// Records, and the order in which they are read.
 #[derive(Default)]
@@ -62,14 +64,46 @@ impl Sorter {
     }
 
     pub fn sort(&mut self, bytes: &[u8]) {
+        let (entries, spare) = self.with_spare();
+        sort(bytes, entries, spare, 0, 0);
+    }
+
+    /// Sorts records that are sorted lists already, which end at the places `ends`.
+    pub fn sort_lists(&mut self, bytes: &[u8], ends: &[usize]) {
+        if ends.len() > MAX_MERGED_LISTS {
+            return self.sort(bytes);
+        }
+        for &[middle, end] in ends.array_windows() {
+            let (entries, spare) = self.with_spare();
+            merge(bytes, &mut entries[..end], &mut spare[..middle]);
+        }
+    }
+
+    fn with_spare(&mut self) -> (&mut [u64], &mut [u64]) {
         let len = self.entries.len();
         if self.spare.len() < len {
             self.spare.clear();
             memory::reserve(&mut self.spare, len, self.entries.capacity());
             self.spare.resize(len, 0);
         }
-        sort(bytes, &mut self.entries, &mut self.spare[..len], 0, 0);
+        (&mut self.entries, &mut self.spare[..len])
     }
+}
+
+/// Merges two sorted lists that are not empty. The first is as long as `left`, which is scratch space.
+fn merge(bytes: &[u8], entries: &mut [u64], left: &mut [u64]) {
+    let (middle, len) = (left.len(), entries.len());
+    left.copy_from_slice(&entries[..middle]);
+    let depth = shared_prefix(bytes, &[0, middle - 1, middle, len - 1].map(|at| entries[at]), 0);
+    let (mut next_left, mut next_right) = (0, middle);
+    while let (Some(&first), Some(&second)) = (left.get(next_left), entries.get(next_right)) {
+        let (one, other) = (key(bytes, first).skip(depth), key(bytes, second).skip(depth));
+        let (head, other_head) = (one.head().swap_bytes(), other.head().swap_bytes());
+        let swap = if head == other_head { *other < *one } else { other_head < head };
+        entries[next_left + next_right - middle] = std::hint::select_unpredictable(swap, second, first);
+        (next_left, next_right) = (next_left + usize::from(!swap), next_right + usize::from(swap));
+    }
+    entries[next_left + next_right - middle..next_right].copy_from_slice(&left[next_left..]);
 }
 
 #[inline(always)]

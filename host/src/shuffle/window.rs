@@ -117,7 +117,7 @@ impl Sorted {
             self.bytes.resize(len, 0);
         }
         self.sorter.clear();
-        let (mut start, mut sole_run, mut merged) = (0, None, false);
+        let (mut start, mut last_run, mut run_ends) = (0, None, Vec::new());
         let (lower, upper) = (window.lower.as_ref().map(Bound::test), window.upper.as_ref().map(Bound::test));
         for piece in &window.pieces {
             let (end, found) = (start + piece.bytes.len(), self.sorter.len());
@@ -142,12 +142,14 @@ impl Sorted {
                 self.sorter.push(at);
                 at = record.end();
             }
-            merged |= self.sorter.len() > found && *sole_run.get_or_insert(piece.run) != piece.run;
+            if self.sorter.len() > found {
+                run_ends.pop_if(|_| last_run == Some(piece.run));
+                run_ends.push(self.sorter.len());
+                last_run = Some(piece.run);
+            }
             start = end;
         }
-        if merged {
-            self.sorter.sort(&self.bytes);
-        }
+        self.sorter.sort_lists(&self.bytes, &run_ends);
         Ok(())
     }
 }
