@@ -21,7 +21,7 @@ test: build $(VENV)/test
 
 # Against real servers on loopback, which it installs in target/cluster with Maven and micromamba.
 # CLUSTER passes flags to pytest, as in CLUSTER='-k s3'.
-test-cluster: build $(VENV)/test
+test-cluster: build $(VENV)/cluster
 	$(VENV)/bin/python -m pytest tests/cluster $(CLUSTER)
 
 # A server through other programs: Chromium, schemathesis, and the acceptance cases if they are there.
@@ -71,10 +71,11 @@ $(NODE_MODULES): %node_modules/.package-lock.json: %package-lock.json
 
 $(VENV)/test: requirements-test.txt
 $(VENV)/served: requirements-test.txt tests/served/requirements.txt
+$(VENV)/cluster: requirements-test.txt tests/bench/requirements-hadoop.txt
 $(VENV)/dist: requirements-dist.txt
 $(VENV)/lint: requirements-lint.txt requirements-test.txt tests/bench/requirements.txt tests/served/requirements.txt
 $(VENV)/bench: tests/bench/requirements.txt
-$(VENV)/test $(VENV)/served $(VENV)/dist $(VENV)/lint $(VENV)/bench:
+$(VENV)/test $(VENV)/cluster $(VENV)/served $(VENV)/dist $(VENV)/lint $(VENV)/bench:
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet $(addprefix --requirement ,$^)
 	touch $@

@@ -13,6 +13,8 @@ pub struct Error {
     message: String,
     /// Whether the message already names the plugin at fault.
     blamed: bool,
+    /// Whether a store failed to give an input's bytes, which says nothing about the bytes.
+    unread: bool,
 }
 
 /// The result of the library's functions.
@@ -98,7 +100,7 @@ impl Limit {
 impl Error {
     /// An error of some kind.
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), blamed: false }
+        Self { kind, message: message.to_string(), blamed: false, unread: false }
     }
 
     /// An error that refuses the command.
@@ -114,6 +116,17 @@ impl Error {
     /// writer comes back as it was.
     pub fn io(kind: ErrorKind, doing: impl Display, error: io::Error) -> Self {
         error.downcast().unwrap_or_else(|error| Self::new(kind, format!("{doing}: {error}")))
+    }
+
+    /// A failure to get an input's bytes.
+    pub(crate) fn unread(error: io::Error) -> Self {
+        let new = |error| Self { unread: true, ..Self::new(ErrorKind::Input, format!("cannot read it: {error}")) };
+        error.downcast().unwrap_or_else(new)
+    }
+
+    /// Whether the same work may succeed later, or on another machine.
+    pub(crate) fn is_the_machines(&self) -> bool {
+        self.unread || matches!(self.kind, ErrorKind::Storage | ErrorKind::Internal | ErrorKind::Limit(Limit::Disk))
     }
 
     /// An error met while writing to a stream, whose reader may simply have stopped.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import languages, server, works
+from bench import languages, server, spark, works
 from bench.contestants import Mrhost, RunError
 from bench.hadoop import Hadoop
 from bench.race import Track
@@ -224,5 +224,8 @@ GROUPS: dict[str, Callable[[Bench], Iterator[Section]]] = {
     "storage": Bench.storage,
     "hadoop": Bench.hadoop,
     "languages": lambda b: languages.sections(b.track, b.mrhost, b.runs, b.patterns),
+    "spark": lambda b: spark.sections(b.track, b.mrhost, b.runs, b.patterns),
 }
-DEFAULT_GROUPS = [name for name in GROUPS if name not in ("storage", "hadoop", "languages")]
+DEFAULT_GROUPS = [
+    name for name in GROUPS if name not in ("storage", "hadoop", "languages", "spark")
+]

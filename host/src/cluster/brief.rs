@@ -14,6 +14,9 @@ use crate::{
     Settings, StagedPart, printable,
 };
 
+/// A job may ask about any input, so each task holds the list of them all.
+const MAX_FILES: usize = 1_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Step {
     Map,
@@ -37,6 +40,12 @@ pub enum Source {
 
 impl Source {
     pub fn of_all(inputs: &[Input]) -> Result<Vec<Self>> {
+        if inputs.len() > MAX_FILES {
+            return Err(Error::usage(format!(
+                "a cluster takes at most {MAX_FILES} files, and the inputs hold {}",
+                inputs.len()
+            )));
+        }
         let source = |input: &Input| match input.pinned() {
             Some(pinned) => Ok(Self::File(pinned)),
             None if input.size() == Some(0) => Ok(Self::Empty { name: input.name.clone(), argument: input.argument }),

@@ -8,17 +8,37 @@ use crate::chain::Chain;
 use crate::input::{Input, Share, Splits};
 use crate::plan::{InputFormat, Partitioning, Reduce};
 use crate::settings::MAX_REDUCERS;
-use crate::shuffle::Routing;
+use crate::shuffle::{Combining, Routing, Schema};
 use crate::stage::Stage;
 use crate::{Monitor, Result, map};
 
 /// The input of one task of a large job. A retry loses little, and starting it does not show.
 const TASK_BYTES: u64 = 1 << 30;
-/// How many map tasks each slot gets in a smaller job, so that the slots end together.
+/// In a smaller job each slot gets up to this many tasks, so that the slots end together.
 const WAVES: u64 = 4;
+/// The fewest splits in a map task of a job that has more tasks than slots.
+const SPLITS_PER_TASK: u64 = 8;
+/// The pairs that a reduce task keeps in memory under the default budget.
+const HELD_BYTES: u64 = 256 << 20;
 /// In how many places the input is sampled for each range of keys, and the bounds on the total.
 const PROBES_PER_RANGE: usize = 16;
 const PROBES: [usize; 2] = [64, 4096];
+
+/// How many map tasks an input is worth, and how many reduce tasks.
+fn task_counts(schema: &Schema, inputs: &[Input], split_size: u64, slots: u64) -> (u64, u32) {
+    let bytes: u64 = inputs.iter().filter_map(Input::size).sum();
+    let tasks_of = |size: u64| bytes.div_ceil(size).clamp(slots, WAVES * slots);
+    let worthwhile = (bytes / split_size.min(TASK_BYTES / 2) / 2).max(inputs.len() as u64);
+    let maps = tasks_of(split_size.saturating_mul(SPLITS_PER_TASK)).max(bytes.div_ceil(TASK_BYTES)).min(worthwhile);
+    // Each map task sends each of them something, so they are few and spill where they must.
+    let reduces = match schema.combining {
+        // The rows of a reducer that keeps state depend on the parts, and must not on the cluster.
+        _ if schema.reduce == Reduce::Stateful || schema.group_fields == 0 => 1,
+        Combining::Nothing => tasks_of(HELD_BYTES),
+        _ => slots,
+    };
+    (maps, reduces.min(maps).min(MAX_REDUCERS.into()) as u32)
+}
 
 impl Coordinator<'_> {
     /// Also sets the number of parts in `setup`.
@@ -32,14 +52,15 @@ impl Coordinator<'_> {
         setup: &mut Setup<'_>,
     ) -> Result<Layout> {
         let (schema, slots) = (&stage.schema, self.cluster.slots()?.max(1) as u64);
-        let bytes: u64 = inputs.iter().filter_map(Input::size).sum();
-        let at_least = bytes.div_ceil(TASK_BYTES);
-        let worthwhile = (bytes / self.chain.split_size(inputs) / 2).max(inputs.len() as u64);
-        let maps = (WAVES * slots).max(at_least).min(worthwhile.max(at_least));
-        // The rows of a reducer that keeps state depend on the parts, and must not on the cluster.
-        let is_indivisible = schema.reduce == Reduce::Stateful || schema.group_fields == 0;
-        let useful = if is_indivisible { 1 } else { slots.max(at_least).min(maps).min(MAX_REDUCERS.into()) as u32 };
+        let (maps, useful) = task_counts(schema, inputs, self.chain.split_size(inputs), slots);
         let (is_free, map_only) = (next.is_some() || self.shipment.choose_parts, schema.reduce == Reduce::Skip);
+        let is_large = inputs.iter().filter_map(Input::size).sum::<u64>() > TASK_BYTES;
+        let warn = |what: &str| self.chain.monitor.warn(format!("{}: {what}", stage.name));
+        if is_large && is_free && schema.reduce == Reduce::Stateful {
+            warn("its reducer keeps state, so one task reduces; --reducers N spreads the last job over N parts");
+        } else if is_large && !is_free && map_only && u64::from(schema.parts) < slots {
+            warn("it has no reduce, so each part is one map task; without --reducers it would use the whole cluster");
+        }
         let maps = match map_only {
             true if is_free => maps.min(MAX_REDUCERS.into()),
             true => schema.parts.into(),
@@ -51,10 +72,6 @@ impl Coordinator<'_> {
         setup.settings.reducers = parts;
         if matches!(stage.plan.input, InputFormat::Csv(_)) {
             self.find_quotes(stage, setup, &mut shares)?;
-        }
-        if is_free && schema.reduce == Reduce::Stateful && at_least > 1 {
-            let why = "its reducer keeps state, so one task reduces; --reducers N spreads the last job over N parts";
-            self.chain.monitor.warn(format!("{}: {why}", stage.name));
         }
         // What the next job reads is one part in key order, and ranges of it can be written apart.
         let partitions = if next.is_some() { useful } else { parts };
@@ -94,6 +111,10 @@ impl Coordinator<'_> {
         monitor.start_phase(format!("{}: sampling keys", stage.name), None);
         let sampled = map::sample(&stage, (inputs, &run.reading), probes, &shuffle, monitor);
         monitor.check()?;
-        if sampled.is_ok() { shuffle.into_ranges(ranges) } else { Ok(Routing::by_part(ranges)) }
+        let routing = if sampled.is_ok() { shuffle.into_ranges(ranges)? } else { Routing::by_part(ranges) };
+        if !routing.has_ranges() && inputs.iter().filter_map(Input::size).sum::<u64>() > TASK_BYTES {
+            monitor.warn(format!("{}: a sample of its input gave no keys, so one task reduces", stage.name));
+        }
+        Ok(routing)
     }
 }

@@ -29,7 +29,7 @@ pub use self::frames::{read_frame, write_frame};
 pub use self::task::serve_task;
 use crate::chain::Chain;
 use crate::run::Trial;
-use crate::{Error, ErrorKind, Limit, Monitor, Output, OutputDirectory, Result, Run, Settings};
+use crate::{Monitor, Output, OutputDirectory, Result, Run, Settings};
 
 /// The first argument of a task's process. It must pass the rest to [`serve_task`].
 pub const TASK_COMMAND: &str = "cluster-task";
@@ -72,20 +72,17 @@ pub struct Shipment<'a> {
     pub choose_parts: bool,
 }
 
-impl Error {
-    /// Whether the same work may succeed on another machine.
-    pub(crate) fn is_the_machines(&self) -> bool {
-        matches!(self.kind(), ErrorKind::Storage | ErrorKind::Internal | ErrorKind::Limit(Limit::Disk))
-    }
+/// The budget of each task of a run with these settings.
+pub fn task_memory(settings: &Settings) -> u64 {
+    settings.memory.unwrap_or(TASK_MEMORY.saturating_mul(settings.threads.unwrap_or(1) as u64))
 }
 
 impl Run {
     /// Runs the jobs on a cluster, and waits for them. The settings' threads, memory and temporary
     /// directory are those of each task.
     pub fn write_on(mut self, cluster: impl Cluster, shipment: &Shipment<'_>, monitor: &Arc<Monitor>) -> Result<()> {
-        let threads = self.settings.threads.unwrap_or(1);
-        let memory = self.settings.memory.unwrap_or(TASK_MEMORY.saturating_mul(threads as u64));
-        let for_tasks = Settings { threads: Some(threads), memory: Some(memory), ..self.settings.clone() };
+        let (threads, memory) = (self.settings.threads.or(Some(1)), Some(task_memory(&self.settings)));
+        let for_tasks = Settings { threads, memory, ..self.settings.clone() };
         self.settings.temp_dir = None;
         let run = || {
             let chain = Chain::new(&self, Trial::default(), monitor)?;

@@ -1,6 +1,6 @@
 //! Running a round, and counting each of its tasks once.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -43,15 +43,19 @@ impl Coordinator<'_> {
         [maps, reduces]: [u32; 2],
         mut take: impl FnMut(TaskResult) -> Result<()>,
     ) -> Result<()> {
-        let (monitor, mut seen) = (self.chain.monitor, BTreeSet::new());
+        // For each task that has been heard of, whether it succeeded.
+        let (monitor, mut seen) = (self.chain.monitor, BTreeMap::new());
         let brief = encode(&Brief { limits: monitor.limits.clone(), attempts: self.attempts.clone(), work })?;
         self.cluster.run(&Round { name, brief: &brief, maps, reduces }, &mut |bytes| {
             let result: TaskResult = decode(bytes)?;
             if result.number >= if result.step == Step::Map { maps } else { reduces } {
                 return Err(garbled());
-            } else if !seen.insert((result.step, result.number)) {
-                return Ok(());
             }
+            match seen.entry((result.step, result.number)) {
+                Entry::Vacant(first) => first.insert(result.findings.error.is_none()),
+                // It may have run again because its blocks were lost, and has then sent only some.
+                Entry::Occupied(first) => return result.findings.error.filter(|_| *first.get()).map_or(Ok(()), Err),
+            };
             let within_limits = absorb(monitor, &result.report, &result.log);
             take(result).and(within_limits)
         })?;

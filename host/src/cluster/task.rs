@@ -15,10 +15,11 @@ use crate::chain::Chain;
 use crate::input::Splits;
 use crate::map::{Journal, MapPhase};
 use crate::run::Trial;
-use crate::shuffle::{Importer, Schema};
+use crate::shuffle::{Exporter, Importer, Schema, Shuffle};
 use crate::stage::Stage;
 use crate::{
     Attempts, Compiler, Error, ErrorKind, Form, Message, Monitor, PhaseSeconds, Result, Run, Runtime, RuntimeOptions,
+    printable,
 };
 
 struct Task {
@@ -96,21 +97,28 @@ impl Task {
         let splits = &Splits::within(inputs, &rules, layout.shares[self.number as usize]);
         let map = MapPhase { stage, inputs, splits, skip_bad: settings.skip_bad, monitor, journal: Some(&mut journal) };
         let outcome = if let Some(routing) = &layout.routing {
-            let shuffle = chain.shuffle(stage, &stage.schema);
-            let send = &mut |partition, block: &[u8]| write_frame(&mut self.output, partition, block).map_err(broken);
-            map.into_shuffle(&shuffle).and_then(|()| shuffle.export(self.number, routing, send))
+            let shuffle =
+                Shuffle::new(&stage.schema, routing.map_budget(chain.budget), &chain.temp, &stage.counters, monitor);
+            let outlet = &mut |partition, block: &[u8]| write_frame(&mut self.output, partition, block).map_err(broken);
+            let exporter = Exporter::new(&shuffle, self.number, routing, outlet);
+            map.through_shuffle(&shuffle, &|| exporter.send_ready()).and_then(|()| exporter.finish())
         } else {
             let writer = Writer { chain, stage, form: &layout.form, attempts };
             let written = writer.write(self.part(layout), &stage.columns, |rows| map.into_output(rows, 1));
             written.map(|written| self.findings.written = Some(written))
         };
+        let last_file = journal.entries.last().map(|(place, _)| printable(&inputs[place.file as usize].name, 500));
         self.findings.accounts = journal.entries;
-        outcome
+        outcome.map_err(|error| match last_file {
+            Some(name) if matches!(error.kind(), ErrorKind::Input | ErrorKind::BadRecord) => error.at(name),
+            _ => error,
+        })
     }
 
     fn reduce(&mut self, chain: &Chain<'_>, stage: &Stage, layout: &Layout, attempts: &Attempts) -> Result<()> {
         let schema = Schema { parts: 1, ..stage.schema.clone() };
-        let shuffle = chain.shuffle(stage, &schema);
+        let shuffle =
+            Shuffle::new(&schema, chain.budget.without_mapping(), &chain.temp, &stage.counters, chain.monitor);
         let (mut importer, mut block) = (Importer::new(&shuffle, self.number), Vec::new());
         while read_frame(&mut self.input, &mut block).map_err(broken)?.is_some() {
             importer.add(&block)?;

@@ -43,6 +43,11 @@ use crate::storage::{Entry, Identity};
 use crate::{Error, ErrorKind};
 
 fn unreadable(error: io::Error) -> Error {
+    Error::unread(error)
+}
+
+/// The error for bytes that were read, and are of no use.
+fn undecodable(error: io::Error) -> Error {
     Error::io(ErrorKind::Input, "cannot read it", error)
 }
 

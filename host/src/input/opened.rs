@@ -13,7 +13,7 @@ use super::decode::{Decoded, decode};
 use super::reader::Reader;
 use super::split::{Extent, Split};
 use super::splits::Rules;
-use super::{Input, unreadable};
+use super::{Input, undecodable, unreadable};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::storage::Feed;
@@ -94,7 +94,7 @@ impl Opened {
         let decoded = if input.exact {
             Decoded::as_stored(source)
         } else {
-            decode(source, &input.name, is_text, rules.reading.encoding).map_err(unreadable)?
+            decode(source, &input.name, is_text, rules.reading.encoding).map_err(undecodable)?
         };
         let mut reader = Reader::new(Some(decoded.source), 0, rules.reading.max_record as usize);
         let header = match rules.format {

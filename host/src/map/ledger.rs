@@ -109,13 +109,11 @@ impl Journal {
 }
 
 impl Keeper for Journal {
+    /// Fails with the account's own error, where it has one, which the books will place.
     fn enter(&mut self, place: Place, account: Account) -> Result<()> {
+        let fault = account.fatal.iter().chain(&account.first_bad).map(|located| &located.error).next();
+        let failure = account.error.as_ref().or(fault).cloned();
         if let Some(allowed) = self.allowed {
-            // The machine is at fault and not the input, so another may do better.
-            if let Some(error) = account.error.as_ref().filter(|error| error.is_the_machines()) {
-                self.allowed = None;
-                return Err(error.clone());
-            }
             let ended = account.fatal.is_some() || account.error.is_some();
             self.allowed = allowed.checked_sub(account.bad_records).filter(|_| !ended);
             match self.entries.last_mut() {
@@ -123,7 +121,7 @@ impl Keeper for Journal {
                 _ => self.entries.push((place, account)),
             }
         }
-        self.allowed.map(drop).ok_or_else(|| Error::new(ErrorKind::Cancelled, "a map task failed"))
+        failure.filter(|_| self.allowed.is_none()).map_or(Ok(()), Err)
     }
 }
 

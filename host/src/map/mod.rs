@@ -30,30 +30,36 @@ trait Target {
         Self: Sized;
 }
 
-struct ToShuffle<'a>(Collector<'a>, GuestCombiner<'a>);
+struct ToShuffle<'a> {
+    collector: Collector<'a>,
+    combiner: GuestCombiner<'a>,
+    /// What takes the runs away while mapping goes on.
+    send_ready: Option<&'a dyn Fn() -> Result<()>>,
+}
 
 impl<'a> ToShuffle<'a> {
     fn new(stage: &'a Stage, shuffle: &'a Shuffle<'a>) -> Self {
-        Self(Collector::new(shuffle), GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value))
+        let combiner = GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value);
+        Self { collector: Collector::new(shuffle), combiner, send_ready: None }
     }
 }
 
 impl Target for ToShuffle<'_> {
     fn begin_task(&mut self, split: &Split<'_>) -> Result<()> {
-        self.0.begin_task(split.place.file, split.place.task);
+        self.collector.begin_task(split.place.file, split.place.task);
         Ok(())
     }
 
     fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()> {
-        self.0.collect(pairs, &mut self.1)
+        self.collector.collect(pairs, &mut self.combiner)
     }
 
     fn end_task(&mut self, _: &Split<'_>) -> Result<()> {
-        Ok(())
+        self.send_ready.map_or(Ok(()), |send| send())
     }
 
     fn finish(mut self) -> Result<()> {
-        self.0.finish(&mut self.1)
+        self.collector.finish(&mut self.combiner)
     }
 }
 
@@ -102,6 +108,12 @@ impl MapPhase<'_> {
     pub fn into_shuffle(self, shuffle: &Shuffle<'_>) -> Result<()> {
         let stage = self.stage;
         self.run(|| ToShuffle::new(stage, shuffle))
+    }
+
+    /// The same, with a call after each task that may take the finished runs away.
+    pub fn through_shuffle(self, shuffle: &Shuffle<'_>, send_ready: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+        let stage = self.stage;
+        self.run(|| ToShuffle { send_ready: Some(send_ready), ..ToShuffle::new(stage, shuffle) })
     }
 
     pub fn into_output(self, rows: &Rows<'_>, parts: u32) -> Result<()> {

@@ -9,13 +9,13 @@ use crate::plan::Plan;
 use crate::shuffle::Shuffle;
 use crate::stage::Stage;
 use crate::threads::on_every_thread;
-use crate::{Monitor, Reading, Result};
+use crate::{ErrorKind, Limit, Monitor, Reading, Result};
 
 /// How much is read in one place.
 const PROBE_BYTES: u64 = 64 << 10;
 
 /// Maps the records at about `probes` evenly spread places into `shuffle`. They may be the wrong
-/// records, such as halves of a quoted row, so bad ones are passed over. It stops when `run` does,
+/// records, such as halves of a quoted row, so failures are passed over. It stops when `run` does,
 /// and its failures halt only the stage's own monitor.
 pub fn sample(
     stage: &Stage,
@@ -34,7 +34,11 @@ pub fn sample(
             run.check()?;
             if let Some(Ok(mut split)) = Splits::within(inputs, &rules, share.first_task()).next() {
                 target.begin_task(&split)?;
-                mapper.run(&mut split, &mut target, &mut Account::default())?;
+                match mapper.run(&mut split, &mut target, &mut Account::default()) {
+                    // One that never ends would take its limit's time in every place.
+                    Err(error) if error.kind() == ErrorKind::Limit(Limit::Stall) => return Err(error),
+                    _ => monitor.check()?,
+                }
             }
         }
         target.finish()

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Shuffle;
 use super::cutter::Cutter;
+use super::record::Record;
 use super::run::{Run, RunWriter};
 use super::window::{Sorted, Window};
 use crate::Result;
@@ -51,15 +52,22 @@ impl Shuffle<'_> {
         }
     }
 
+    /// Gives `take` the records of some runs, in order.
+    #[inline(always)]
+    pub(super) fn for_each_record(&self, runs: &[Run], mut take: impl FnMut(Record<'_>) -> Result<()>) -> Result<()> {
+        let (mut cutter, mut sorted) = (Cutter::new(self, runs)?, Sorted::default());
+        while let Some(window) = cutter.next()? {
+            self.monitor.check()?;
+            sorted.load(&window)?;
+            sorted.iter().try_for_each(&mut take)?;
+        }
+        Ok(())
+    }
+
     fn merge_each(&self, batches: &[Vec<Run>]) -> Result<Vec<Run>> {
-        let (mut writer, mut sorted) = (RunWriter::new(&self.store), Sorted::default());
+        let mut writer = RunWriter::new(&self.store);
         let merge = |batch: &Vec<Run>| {
-            let mut cutter = Cutter::new(self, batch)?;
-            while let Some(window) = cutter.next()? {
-                self.monitor.check()?;
-                sorted.load(&window)?;
-                sorted.iter().try_for_each(|record| writer.push(record))?;
-            }
+            self.for_each_record(batch, |record| writer.push(record))?;
             writer.finish()
         };
         batches.iter().map(merge).collect()

@@ -36,7 +36,7 @@ use std::sync::Arc;
 pub use budget::Budget;
 pub use collector::Collector;
 pub use combine::Combiner;
-pub use exchange::{Importer, Routing};
+pub use exchange::{Exporter, Importer, Routing};
 pub use groups::GroupReader;
 pub use merge::Merge;
 use parking_lot::Mutex;

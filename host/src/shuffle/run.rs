@@ -69,6 +69,11 @@ impl<'a> RunStore<'a> {
         Self { budget, retained: AtomicUsize::new(0), temp, counters }
     }
 
+    /// Says that the runs so far have left the process, so that their room is free again.
+    pub fn release(&self) {
+        self.retained.store(0, Relaxed);
+    }
+
     /// Memory for segments, of at least `len` bytes, if the budget has room. Slabs double in size,
     /// so that a small job touches little memory and a large one gets huge pages.
     fn slab(&self, len: usize) -> Option<BytesMut> {

@@ -89,3 +89,11 @@ fn spoiled_blocks_fail_their_task_and_never_reach_the_output() {
         assert!(!outcome.stderr.contains("a.Stack.trace"));
     }
 }
+
+#[test]
+fn a_failed_read_is_tried_again() {
+    let dir = Dir::with([("in.csv", &format!("n\n{}", numbers_but(&[])))]);
+    let job = "stats in.csv -p value=n --split-size 2K --reducers 1";
+    assert_eq!(dir.on_spark(&format!("{job} @flaky=in.csv")).in_turn(), dir.locally(job).in_turn());
+    dir.on_spark("count in.csv @flaky=in.csv @always=").outcome.ends(1, ["gave the job up", "in.csv: cannot read it"]);
+}

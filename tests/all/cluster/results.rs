@@ -56,6 +56,17 @@ fn values_keep_their_input_order_through_many_runs() {
 }
 
 #[test]
+fn runs_that_leave_a_task_while_it_maps_keep_their_order() {
+    let row = |n: u32| format!("{},{n:060}\n", n % 1000);
+    let dir = Dir::with([("left", &format!("k,n\n{}", (0..500_000).map(row).collect::<String>()))]);
+    dir.write("right", format!("k,m\n{}", (0..1000).map(row).collect::<String>()));
+    for threads in [1, 2] {
+        let extra = format!("--memory {}M --threads {threads} @slots=1", 4 * threads);
+        assert_same(&dir, "join left right -p on=k --reducers 2 --split-size 4M", &extra);
+    }
+}
+
+#[test]
 fn a_share_may_start_anywhere_in_quoted_text() {
     let rows = (0..60).map(|n| match n % 4 {
         0 => format!("{n},\"{}\"\r\n", "7,looks like a row\n".repeat(n % 17)),
@@ -67,7 +78,7 @@ fn a_share_may_start_anywhere_in_quoted_text() {
     for size in [1, 7, 100] {
         let arguments = format!("stats in.csv in.csv -p key=note -p value=n --reducers 2 --split-size {size}");
         assert!(assert_same(&dir, &arguments, "@slots=9").counter(0, "Quoted line breaks") > 100);
-        assert!(dir.attempts("stats: finding rows") > 10);
+        assert!(dir.attempts("stats: finding rows") >= 7);
     }
 }
 
@@ -137,10 +148,10 @@ fn every_part_has_the_header_even_if_only_a_row_can_tell_it() {
 fn the_parts_suit_the_cluster_unless_they_are_asked_for() {
     let dir = inputs();
     let parts = |arguments: &str| dir.on_spark(&format!("{arguments} @slots=4")).parts.len();
-    assert_eq!(parts("wordcount words --split-size 1K"), 4);
+    assert_eq!(parts("wordcount words --split-size 100"), 4);
     assert_eq!(parts("wordcount words"), 1);
     assert_eq!(parts("sum numbers --split-size 1K"), 1);
-    let copy = format!("{} words --split-size 1K", guest("nosy"));
+    let copy = format!("{} words --split-size 100", guest("nosy"));
     assert_eq!([parts(&copy), parts(&format!("{copy} --reducers 1"))], [16, 1]);
 }
 

@@ -2,9 +2,20 @@
 
 use super::{Label, damaged};
 use crate::Result;
-use crate::shuffle::Shuffle;
 use crate::shuffle::record::Record;
 use crate::shuffle::run::{Run, RunWriter};
+use crate::shuffle::{Budget, Shuffle};
+
+impl Budget {
+    /// A reduce task's budget. With nothing to sort, runs get the room that its windows do not need.
+    pub fn without_mapping(self) -> Self {
+        Self {
+            retained: self.retained + self.threads * (self.sort_buffer - 3 * (self.window / 4)),
+            window: self.window / 2,
+            ..self
+        }
+    }
+}
 
 /// Blocks of one run that came in their order, or a receipt.
 struct Arrival {

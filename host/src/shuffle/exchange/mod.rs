@@ -7,11 +7,13 @@
 
 mod export;
 mod import;
+mod routing;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::export::Routing;
+pub use self::export::Exporter;
 pub use self::import::Importer;
+pub use self::routing::Routing;
 use crate::{Error, ErrorKind, Result};
 
 const CHECKSUM_BYTES: usize = 4;

@@ -1,6 +1,7 @@
 //! The process of `spark-submit`, and the socket to the driver that it runs.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
@@ -21,7 +22,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 const DRIVER: &str = include_str!("driver.py");
 const TICK: Duration = Duration::from_millis(10);
-/// How long an application that has nothing left to do gets to end by itself.
+/// How long an application gets to end by itself once it has been hung up on.
 const PATIENCE: Duration = Duration::from_secs(20);
 /// How long one that has been told to end is waited for. An interrupted run has 3 s to clean up.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -37,8 +38,6 @@ pub struct Application {
     last_lines: Arc<Mutex<VecDeque<String>>>,
     log_reader: JoinHandle<()>,
     monitor: Arc<Monitor>,
-    /// Whether it waits for an order.
-    pub idle: bool,
     /// Holds the socket, the driver and a copy of the binary. Only this user can enter it.
     _files: tempfile::TempDir,
 }
@@ -78,10 +77,14 @@ impl Application {
         let home = std::env::var_os("SPARK_HOME").filter(|home| !home.is_empty());
         let program = home.map_or("spark-submit".into(), |home| PathBuf::from(home).join("bin/spark-submit"));
         let (log, log_writer) = io::pipe().map_err(failed)?;
+        // As the driver asks for the executors. Of two such options, the user's comes later and counts.
+        let mut java_options = OsString::from("-XX:TieredStopAtLevel=1 ");
+        java_options.extend(std::env::var_os("SPARK_SUBMIT_OPTS"));
         // In a group of its own, Ctrl-C reaches it only through this process, which then knows why it ended.
         let child = Command::new(&program)
             .args(options)
             .args([driver, socket, binary])
+            .env("SPARK_SUBMIT_OPTS", java_options)
             .process_group(0)
             .stdin(Stdio::null())
             .stdout(log_writer.try_clone().map_err(failed)?)
@@ -94,7 +97,7 @@ impl Application {
         let (last_lines, monitor) = (Arc::<Mutex<_>>::default(), Arc::clone(monitor));
         let shared = (Arc::clone(&last_lines), Arc::clone(&monitor));
         let log_reader = std::thread::spawn(move || read_log(log, log_copy, &shared.0, &shared.1));
-        let mut application = Self { child, link: None, last_lines, log_reader, monitor, idle: false, _files: files };
+        let mut application = Self { child, link: None, last_lines, log_reader, monitor, _files: files };
         application.accept(&listener).map(|()| application)
     }
 
@@ -141,7 +144,6 @@ impl Application {
     }
 
     pub fn send(&mut self, payload: &[u8]) -> Result<()> {
-        self.idle = false;
         let (stream, _) = self.link.as_mut().expect("the driver has called");
         write_frame(stream, 0, payload).map_err(|_| self.gone())
     }
@@ -159,18 +161,18 @@ impl Application {
 }
 
 impl Drop for Application {
-    /// Spark gives its executors back on SIGTERM too, but then records the application as killed.
+    /// The driver stops its tasks when it is hung up on. Only an interrupted run cannot wait for that.
     fn drop(&mut self) {
         if let Some((stream, _)) = self.link.take() {
             _ = stream.shutdown(Shutdown::Both);
         }
-        if self.idle {
-            self.wait(PATIENCE, |application| application.has_ended() || application.monitor.check().is_err());
-        }
+        self.wait(PATIENCE, |application| application.has_ended() || application.monitor.check().is_err());
         // Its number is its own only until it has been waited for.
-        if !self.has_ended() {
-            _ = kill_process_group(Pid::from_child(&self.child), Signal::TERM);
-            self.wait(GRACE, Self::has_ended);
+        for (signal, at_most) in [(Signal::TERM, GRACE), (Signal::KILL, GRACE / 4)] {
+            if !self.has_ended() {
+                _ = kill_process_group(Pid::from_child(&self.child), signal);
+                self.wait(at_most, Self::has_ended);
+            }
         }
     }
 }

@@ -28,11 +28,18 @@ from pyspark.serializers import NoOpSerializer
 RESULT, IDLE, FAILED = 0xFFFFFFFF, 0, 1
 DEFAULTS = {
     "spark.log.level": "WARN",
-    # Blocks come compressed.
+    # The JVMs only copy blocks, and start much sooner without their optimizing compiler.
+    "spark.executor.defaultJavaOptions": "-XX:TieredStopAtLevel=1",
+    # A reduce task's blocks are everywhere, so no machine is worth waiting for.
+    "spark.shuffle.reduceLocality.enabled": "false",
+    # Blocks come compressed, and with a checksum.
+    "spark.shuffle.checksum.enabled": "false",
     "spark.shuffle.compress": "false",
     "spark.shuffle.spill.compress": "false",
     # Java's serializer would otherwise hold on to each partition's last hundred blocks.
     "spark.serializer.objectStreamReset": "1",
+    # Results are passed on as they come, so their total is of no concern.
+    "spark.driver.maxResultSize": "0",
     # Larger pieces of the shuffle wait on disk, and not on an executor's heap.
     "spark.network.maxRemoteBlockSizeFetchToMem": "48m",
 }
@@ -131,9 +138,16 @@ def main(address: str, binary: str) -> None:
     link = socket.socket(socket.AF_UNIX)
     link.connect(address)
     answers, orders = link.makefile("wb"), queue.Queue[bytes]()
+    # Only with the JVM at hand do the settings include the user's.
+    SparkContext._ensure_initialized()
     settings = SparkConf()
     for name, value in DEFAULTS.items():
         settings.setIfMissing(name, value)
+    # Tasks are processes beside the JVM, for which a container must have room.
+    cores = int(settings.get("spark.task.cpus", "1"))
+    tasks = max(1, int(settings.get("spark.executor.cores", "1")) // cores)
+    overhead = 384 + tasks * (int(settings.get("spark.mrhost.taskMiB")) + 256)
+    settings.setIfMissing("spark.executor.memoryOverhead", f"{overhead}m")
     context = SparkContext(conf=settings)
 
     def listen() -> None:
@@ -149,7 +163,6 @@ def main(address: str, binary: str) -> None:
         context.addFile(binary)
         results = context.accumulator(Relay(answers), AddingAccumulatorParam(b""))
         while True:
-            cores = int(context.getConf().get("spark.task.cpus") or 1)
             write_frame(answers, IDLE, b"%d" % max(1, context.defaultParallelism // cores))
             run(context, results, json.loads(orders.get()), orders.get())
     except Exception as error:

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use mrhost::cluster::{Cluster, RESULT, Round, Shipment};
+use mrhost::cluster::{Cluster, RESULT, Round, Shipment, task_memory};
 use mrhost::{Error, ErrorKind, Monitor, Output, Result, printable};
 
 use self::application::Application;
@@ -93,7 +93,7 @@ impl Spark<'_> {
             }
             let text = String::from_utf8_lossy(&payload);
             if let (IDLE, Ok(slots)) = (tag, text.parse()) {
-                (self.slots, self.application()?.idle) = (slots, true);
+                self.slots = slots;
                 return Ok(());
             }
             // Indented lines are stack traces.
@@ -131,7 +131,14 @@ impl SparkFlags {
         // The driver needs this process, so it cannot move to the cluster.
         let mut options = ["--master", master, "--deploy-mode", "client", "--name", &name].map(String::from).to_vec();
         let cores = run.settings.threads.map(|threads| format!("spark.task.cpus={threads}"));
-        options.extend(cores.iter().chain(&self.spark_conf).flat_map(|setting| ["--conf".into(), setting.clone()]));
+        let memory = format!("spark.mrhost.taskMiB={}", task_memory(&run.settings) >> 20);
+        options.extend(
+            cores
+                .iter()
+                .chain([&memory])
+                .chain(&self.spark_conf)
+                .flat_map(|setting| ["--conf".into(), setting.clone()]),
+        );
         let output = path.to_string_lossy();
         let locations: Vec<_> = run.inputs.iter().map(|input| input.name()).chain([&*output]).collect();
         let environment = environment(&locations);
