@@ -7,13 +7,38 @@ use serde::{Deserialize, Serialize};
 use crate::disk::TempSpace;
 use crate::guest::{Environment, InputFile};
 use crate::input::{Input, Rules, Splits, check_columns};
+use crate::map::Passes;
 use crate::output::{Compression, Form, Formatter, Rows, Sink};
 use crate::plan::{InputFormat, Reduce};
 use crate::report::Counters;
-use crate::run::Trial;
 use crate::shuffle::{Budget, Combining, Schema, Shuffle};
-use crate::stage::Stage;
-use crate::{Error, Monitor, Result, Run, threads};
+use crate::stage::{Job, Phase, Stage};
+use crate::{Error, Monitor, Reading, Result, Settings, threads};
+
+/// What to run, and on what.
+pub struct Run {
+    /// The jobs. Each after the first reads the result of the one before it.
+    pub jobs: Vec<Job>,
+    /// What the first job reads.
+    pub inputs: Vec<Input>,
+    /// How that is read.
+    pub reading: Reading,
+    /// How the jobs run.
+    pub settings: Settings,
+    /// What the last job's output looks like.
+    pub form: Form,
+    /// Ends the last job early, with its pairs as the rows.
+    pub stop_after: Option<Phase>,
+}
+
+/// What a check does to a run that no setting does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Trial {
+    /// Whether each task gets a fresh instance even if the job is reusable.
+    pub fresh: bool,
+    /// How the job's own combiner is called, in place of whenever the shuffle sees fit.
+    pub passes: Option<Passes>,
+}
 
 /// For each input, the names of the CSV columns that a job gets without naming them. It is empty
 /// until the headers have been read.

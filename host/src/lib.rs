@@ -41,6 +41,7 @@ mod storage;
 mod threads;
 
 pub use bundled::{BUNDLED, bundled};
+pub use chain::Run;
 pub use description::{Argument, Description, Parameter, ParameterKind};
 pub use disk::write_guarded;
 pub use encoding_rs::Encoding;
@@ -55,8 +56,7 @@ pub use output::{
 pub use printable::printable;
 pub use profile::Profile;
 pub use report::{Counter, PhaseSeconds, Report, StageReport, Use};
-pub use run::{Phase, Run};
 pub use settings::{Limits, Reading, Settings};
 pub use size::Size;
-pub use stage::Job;
+pub use stage::{Job, Phase};
 pub use storage::install_tls;

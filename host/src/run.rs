@@ -1,55 +1,18 @@
-//! A whole run: a chain of jobs from inputs to an output.
+//! A whole run in one process.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-
-use crate::chain::{Chain, RowForm};
-use crate::check::Passes;
+use crate::chain::{Chain, RowForm, Run, Trial};
 use crate::disk::TempFile;
 use crate::input::{Input, Splits};
 use crate::map::MapPhase;
-use crate::output::{self, Form, Output, Rows, Sink};
+use crate::output::{self, Output, Rows, Sink};
 use crate::plan::Reduce;
 use crate::report::PhaseSeconds;
 use crate::shuffle::{Merge, Shuffle};
 use crate::stage::{Job, Stage};
-use crate::{Monitor, Reading, Result, Settings, reduce};
-
-/// What to run, and on what.
-pub struct Run {
-    /// The jobs. Each after the first reads the result of the one before it.
-    pub jobs: Vec<Job>,
-    /// What the first job reads.
-    pub inputs: Vec<Input>,
-    /// How that is read.
-    pub reading: Reading,
-    /// How the jobs run.
-    pub settings: Settings,
-    /// What the last job's output looks like.
-    pub form: Form,
-    /// Ends the last job early, with its pairs as the rows.
-    pub stop_after: Option<Phase>,
-}
-
-/// A phase that a job can stop after.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-pub enum Phase {
-    /// The pairs as the mapper emits them
-    Map,
-    /// The pairs as the reducer would get them
-    Combine,
-}
-
-/// What a check does to a run that no setting does.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Trial {
-    /// Whether each task gets a fresh instance even if the job is reusable.
-    pub fresh: bool,
-    /// How the job's own combiner is called, in place of whenever the shuffle sees fit.
-    pub passes: Option<Passes>,
-}
+use crate::{Monitor, Result, reduce};
 
 impl Run {
     /// One job on some inputs, with every setting at its default.

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use serde::{Deserialize, Serialize};
+
 use crate::guest::{Configured, Environment};
 use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
 use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
-use crate::{Argument, Error, Monitor, Phase, Plugin, Result, printable};
+use crate::{Argument, Error, Monitor, Plugin, Result, printable};
 
 /// A mapper, perhaps with phases from other plugins, and their arguments.
 #[derive(Clone)]
@@ -53,6 +55,15 @@ impl Job {
         Err(Error::usage(format!("there is no parameter {}; {valid}", printable(&unknown.name, 100)))
             .at(self.plugin.name()))
     }
+}
+
+/// A phase that a job can stop after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Phase {
+    /// The pairs as the mapper emits them
+    Map,
+    /// The pairs as the reducer would get them
+    Combine,
 }
 
 /// A plugin that has seen its arguments.

@@ -4,21 +4,20 @@
 //! [`Variation`]. When a result differs, records are dropped for as long as it still does.
 
 mod compare;
-mod passes;
 mod sample;
 mod variation;
 
 use std::sync::Arc;
 
-pub use passes::Passes;
+pub use crate::map::Passes;
 pub use sample::Record;
 pub use variation::{Cause, Variation};
 
 use self::compare::{Gap, Tolerance};
 use self::sample::{Line, Sample};
+use crate::chain::Trial;
 use crate::guest::Environment;
 use crate::plan::Kind;
-use crate::run::Trial;
 use crate::shuffle::Combining;
 use crate::stage::Stage;
 use crate::{Error, ErrorKind, Input, Job, Limits, Monitor, Output, Phase, Reading, Result, Run, Settings, threads};

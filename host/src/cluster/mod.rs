@@ -27,8 +27,7 @@ use std::sync::Arc;
 use self::coordinator::Coordinator;
 pub use self::frames::{read_frame, write_frame};
 pub use self::task::serve_task;
-use crate::chain::Chain;
-use crate::run::Trial;
+use crate::chain::{Chain, Trial};
 use crate::{Monitor, Output, OutputDirectory, Result, Run, Settings};
 
 /// The first argument of a task's process. It must pass the rest to [`serve_task`].

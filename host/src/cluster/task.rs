@@ -11,10 +11,9 @@ use parking_lot::Mutex;
 use super::brief::{Brief, Findings, Layout, Setup, Source, Step, TaskResult, Work, decode, encode, garbled};
 use super::parts::Writer;
 use super::{RESULT, paths, read_frame, write_frame};
-use crate::chain::Chain;
+use crate::chain::{Chain, Trial};
 use crate::input::Splits;
 use crate::map::{Journal, MapPhase};
-use crate::run::Trial;
 use crate::shuffle::{Exporter, Importer, Schema, Shuffle};
 use crate::stage::Stage;
 use crate::{

@@ -2,6 +2,7 @@
 
 mod combiner;
 mod ledger;
+mod passes;
 mod sample;
 mod task;
 
@@ -10,6 +11,7 @@ use mrhost_wire::BlockRef;
 pub use self::combiner::GuestCombiner;
 use self::ledger::Ledger;
 pub use self::ledger::{Account, Books, Journal, Keeper};
+pub use self::passes::Passes;
 pub use self::sample::sample;
 use self::task::Mapper;
 use crate::input::{Input, Split, Splits};

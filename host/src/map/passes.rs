@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use mrhost_wire::{Block, BlockRef, Column, Groups, Kind};
 
+use super::{GuestCombiner, MapPhase};
 use crate::Result;
 use crate::disk::TempSpace;
-use crate::map::{GuestCombiner, MapPhase};
 use crate::plan::Reduce;
 use crate::shuffle::{Budget, Collector, Combiner, GroupReader, Merge, Schema, Shuffle};
 
