@@ -4,7 +4,7 @@
 
 mod disk;
 mod inputs;
-mod intercept;
+pub mod intercept;
 mod kills;
 mod pipes;
 mod rivals;

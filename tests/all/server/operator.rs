@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::harness::{Client, Reply, Server, eventually, text};
-use crate::support::{Dir, Outcome, root};
+use crate::support::{Dir, Outcome};
 
 fn mrhost(dir: &Dir, arguments: &str) -> Outcome {
     dir.command(arguments).output().unwrap().into()
@@ -129,9 +129,7 @@ fn a_directory_that_is_not_safe_to_use_is_refused_and_left_alone() {
 fn the_first_version_of_the_state_opens() {
     let dir = Dir::with([("state/files/d-input", "1\n2\n"), ("state/files/d-result", "3\n")]);
     let sql = rusqlite::Connection::open(dir.path("state/state.db")).unwrap();
-    for script in ["host/src/bin/mrhost/server/store/schema-1.sql", "tests/all/server/state-1.sql"] {
-        sql.execute_batch(&fs::read_to_string(root().join(script)).unwrap()).unwrap();
-    }
+    sql.execute_batch(include_str!("state-1.sql")).unwrap();
     fs::write(dir.path("state/files/p-sum"), mrhost::bundled("sum").unwrap()).unwrap();
     fs::set_permissions(dir.path("state"), fs::Permissions::from_mode(0o700)).unwrap();
     let server = Server::start_in(dir, "");
@@ -141,6 +139,9 @@ fn the_first_version_of_the_state_opens() {
     assert_eq!(tenant.get("/v1/jobs/j-1/log").is(200)["lines"][0]["text"], "hello");
     assert_eq!(tenant.get("/v1/datasets/d-result/parts").is(200)[0]["name"], "part-r-00000");
     assert_eq!(tenant.get("/v1/plugins/p-sum").is(200)["description"]["parameters"][0]["kind"], "choice");
+    assert_eq!(tenant.job("j-1")["report"]["seconds"], 0.1);
     assert_eq!(tenant.job("j-2")["error"]["kind"], "bad_record");
-    assert_eq!(tenant.result(&tenant.ended("j-3")), "[6]\n");
+    assert_eq!(tenant.result(&tenant.ended("j-3")), "6\n");
+    let output = tenant.get(&format!("/v1/datasets/{}/content", text(&tenant.ended("j-4")["output"]))).body;
+    assert_eq!(String::from_utf8(zstd::decode_all(&output[..]).unwrap()).unwrap(), "line\r\n2\t1\r\n1\t1\r\n");
 }

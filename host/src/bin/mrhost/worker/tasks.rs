@@ -98,6 +98,7 @@ impl Stored for Extent {
 /// The one file of a result, with its parts in turn.
 struct ResultFile {
     file: File,
+    keep_free: u64,
     len: u64,
     written_back: u64,
     parts: Vec<Part>,
@@ -107,7 +108,8 @@ impl Write for ResultFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         /// The disk starts on this many bytes while the job goes on, so that little is left to sync.
         const WRITEBACK_BYTES: u64 = 4 << 20;
-        let written = self.file.write(bytes)?;
+        mrhost::write_guarded(&self.file, bytes, self.keep_free)?;
+        let written = bytes.len();
         self.len += written as u64;
         self.parts.last_mut().into_iter().for_each(|part| part.bytes += written as u64);
         if let waiting @ WRITEBACK_BYTES.. = self.len - self.written_back {
@@ -140,7 +142,7 @@ pub fn run(task: RunTask, limits: &Limits, monitor: &Arc<Monitor>) -> Result<Vec
         |InputFile { name, argument, path, range }| Input::stored(name, Extent(path, range)).of_argument(argument);
     let inputs = inputs.into_iter().map(input).collect();
     let file = File::options().write(true).open(output).map_err(Error::output)?;
-    let mut result = ResultFile { file, len: 0, written_back: 0, parts: Vec::new() };
+    let mut result = ResultFile { file, keep_free: limits.keep_free, len: 0, written_back: 0, parts: Vec::new() };
     let output = if parts { Output::Parts(&mut result) } else { Output::Stream(&mut result) };
     Run { jobs, inputs, reading, settings, form, stop_after }.write_to(output, monitor)?;
     Ok(result.parts)

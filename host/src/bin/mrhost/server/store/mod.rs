@@ -8,7 +8,7 @@ pub mod tenants;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use shared::Database;
@@ -25,8 +25,9 @@ pub const ROW_BYTES: u64 = 4096;
 
 impl From<rusqlite::Error> for Failure {
     fn from(error: rusqlite::Error) -> Self {
-        let is_full = error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull);
-        (if is_full { FailureKind::Storage } else { FailureKind::Internal }).because(format!("the database: {error}"))
+        let is_the_disk = matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure));
+        (if is_the_disk { FailureKind::Storage } else { FailureKind::Internal })
+            .because(format!("the database: {error}"))
     }
 }
 
