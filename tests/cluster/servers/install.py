@@ -8,7 +8,8 @@ from pathlib import Path
 from cluster.servers.process import ServerError
 
 INSTALLED = Path(__file__).resolve().parents[3] / "target" / "cluster"
-SEAWEEDFS = "seaweedfs=4.18"
+# From 4.12 to 4.20 it keeps a core busy while it is idle.
+SEAWEEDFS = "seaweedfs=4.09"
 
 
 def require(program: str, package: str) -> str:

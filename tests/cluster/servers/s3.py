@@ -98,6 +98,8 @@ class S3:
         connection = http.client.HTTPConnection(host, timeout=120)
         try:
             headers = _signed_headers(method, host, path, query)
+            # SeaweedFS compresses what it takes for text, and is then slow to read, as S3 is not.
+            headers |= {"content-type": "application/x-opaque"} if body else {}
             connection.request(method, f"{path}?{query}", body, headers)
             response = connection.getresponse()
             answer = response.read()
