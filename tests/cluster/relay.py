@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import socketserver
+import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,9 +20,9 @@ def _copy(source: socket.socket, target: socket.socket, judge: Judge) -> None:
         while (data := source.recv(1 << 16)) and judge(passed):
             target.sendall(data)
             passed += len(data)
-    for end in (source, target):
-        with contextlib.suppress(OSError):
-            end.shutdown(socket.SHUT_RDWR)
+    # This wakes the other direction and sends nothing, so that closing sends a reset.
+    with contextlib.suppress(OSError):
+        target.shutdown(socket.SHUT_RD)
 
 
 @contextlib.contextmanager
@@ -30,16 +31,21 @@ def relay(port: int, judge: Judge) -> Iterator[str]:
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            with socket.create_connection((LOOPBACK, port)) as server:
+            with contextlib.suppress(OSError), socket.create_connection((LOOPBACK, port)) as server:
                 requests = (self.request, server, lambda _: True)
-                threading.Thread(target=_copy, args=requests, daemon=True).start()
+                asking = threading.Thread(target=_copy, args=requests, daemon=True)
+                asking.start()
                 _copy(server, self.request, judge)
+                server.shutdown(socket.SHUT_RDWR)
+                asking.join()
+            self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.request.close()
 
     class Server(socketserver.ThreadingTCPServer):
         daemon_threads, request_queue_size = True, 128
 
     with Server((LOOPBACK, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://{LOOPBACK}:{server.server_address[1]}"
         finally:

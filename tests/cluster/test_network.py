@@ -1,11 +1,12 @@
 """S3 over a network that is slow, or that drops connections."""
 
 import itertools
+import subprocess
 
 import pytest
 
 from cluster import samples
-from cluster.command import Mrhost, rows
+from cluster.command import Mrhost, finish, rows
 from cluster.relay import Latency, relay
 from cluster.servers import S3
 
@@ -37,3 +38,59 @@ def test_connections_that_break_change_nothing(s3: S3, mrhost: Mrhost, home: str
         rows(mrhost("run", "sort", f"{url}/in", "-o", f"{url}/out", env=env))
     assert sum(breaks) > 3
     assert s3.read_dir(f"{home}/out")["part-r-00000"] == samples.sorted_lines(12)
+
+
+OLD = {"_SUCCESS": b"", **{f"part-r-0000{part}": b"old\n" for part in range(3)}}
+NEW = {"_SUCCESS": b"", "part-r-00000": b"a\t1\n", "part-r-00001": b"b\t1\n"}
+
+
+class Mishap:
+    """A run that replaces an output, and loses one of its answers or is killed before it."""
+
+    def __init__(self, moment: int, *, kills: bool) -> None:
+        self._moment, self._kills, self._answers = moment, kills, itertools.count()
+        self._run: subprocess.Popen[bytes] | None = None
+        self.happened = False
+
+    def _judge(self, _: int) -> bool:
+        if next(self._answers) != self._moment:
+            return True
+        self.happened = True
+        if self._kills and self._run:
+            self._run.kill()
+        return False
+
+    def run(self, s3: S3, mrhost: Mrhost, out: str) -> subprocess.CompletedProcess[bytes]:
+        s3.put({f"{out}/{name}": contents for name, contents in OLD.items()})
+        with relay(s3.port, self._judge) as endpoint:
+            flags = ("--reducers", 2, "-o", s3.url + out, "--overwrite")
+            env = s3.env | {"AWS_ENDPOINT_URL": endpoint}
+            self._run = mrhost.start("run", "wordcount", *flags, env=env)
+            return finish(self._run, b"a b\n")
+
+
+def test_any_one_answer_may_be_lost(s3: S3, mrhost: Mrhost, home: str) -> None:
+    for moment in itertools.count():
+        mishap = Mishap(moment, kills=False)
+        rows(mishap.run(s3, mrhost, f"{home}/{moment}"))
+        assert s3.read_dir(f"{home}/{moment}") == NEW, moment
+        if not mishap.happened:
+            break
+    assert moment > 15
+
+
+def test_a_kill_at_any_moment_leaves_a_whole_output_or_the_mark(
+    s3: S3, mrhost: Mrhost, home: str
+) -> None:
+    mixtures = 0
+    for moment in itertools.count():
+        mishap = Mishap(moment, kills=True)
+        mishap.run(s3, mrhost, f"{home}/{moment}")
+        left = s3.read_dir(f"{home}/{moment}")
+        marks = [left.pop(name) for name in list(left) if name.startswith("_mrhost-commit-")]
+        if left not in (OLD, NEW):
+            assert marks and "_SUCCESS" not in left, (moment, left)
+            mixtures += 1
+        if not mishap.happened:
+            break
+    assert mixtures > 0

@@ -62,8 +62,33 @@ def test_what_replaces_a_private_directory_is_private(
     hdfs.put({f"{home}/out/_SUCCESS": b""})
     hdfs.shell("-chmod", 750, f"{home}/out")
     hdfs.shell("-chgrp", "staff", f"{home}/out")
-    rows(mrhost("run", "count", "-o", f"{hdfs.url}{home}/out", "--overwrite", env=hdfs.env))
+    replace = ("run", "count", "-o", f"{hdfs.url}{home}/out", "--overwrite")
+    rows(mrhost(*replace, env=hdfs.env))
     assert hdfs.shell("-stat", "%a %g", f"{home}/out") == b"750 staff\n"
+
+    hdfs.shell("-setfacl", "-m", "group::---,user:bob:rwx", f"{home}/out")
+    rights = hdfs.shell("-getfacl", f"{home}/out")
+    rows(mrhost(*replace, env=hdfs.env))
+    assert hdfs.shell("-getfacl", f"{home}/out") == rights
+
+    # Bob cannot give a directory to staff, so his own group gets none of its rights.
+    hdfs.shell("-setfacl", "-b", f"{home}/out")
+    hdfs.shell("-chown", "-R", "bob", home)
+    hdfs.shell("-chmod", 750, f"{home}/out")
+    rows(mrhost(*replace, env=hdfs.env | {"HADOOP_USER_NAME": "bob"}))
+    assert hdfs.shell("-stat", "%a", f"{home}/out") == b"700\n"
+
+
+def test_an_output_that_was_set_aside_is_neither_read_twice_nor_missed(
+    hdfs: Hdfs, mrhost: Mrhost, home: str
+) -> None:
+    aside = ".day2.replaced-0123456789abcdef"
+    hdfs.put({f"{home}/day1/part-r-00000": b"1\n", f"{home}/{aside}/part-r-00000": b"10\n"})
+    for pattern in ("", "/day*", "/*/part-*"):
+        fails(mrhost("run", "sum", hdfs.url + home + pattern, env=hdfs.env), 2, "day2", aside)
+    assert rows(mrhost("run", "sum", f"{hdfs.url}{home}/*1", env=hdfs.env)) == b"1\n"
+    hdfs.put({f"{home}/day2/part-r-00000": b"100\n"})
+    assert rows(mrhost("run", "sum", hdfs.url + home, env=hdfs.env)) == b"101\n"
 
 
 @pytest.mark.parametrize("size", [(5 << 20) - 1, 5 << 20, (10 << 20) + 1])
@@ -118,12 +143,12 @@ def test_what_a_killed_run_left_goes_after_a_day(hdfs: Hdfs, mrhost: Mrhost, hom
 def test_a_commit_that_was_cut_short_is_neither_read_nor_replaced(
     s3: S3, mrhost: Mrhost, home: str
 ) -> None:
-    s3.put({f"{home}/_mrhost-commit": b"another run", f"{home}/part-r-00001": b"1\n"})
+    s3.put({f"{home}/_mrhost-commit-1": b"another run", f"{home}/part-r-00001": b"1\n"})
     for pattern in ("", "/part-*"):
-        fails(mrhost("run", "sum", s3.url + home + pattern, env=s3.env), 2, "_mrhost-commit")
+        fails(mrhost("run", "sum", s3.url + home + pattern, env=s3.env), 2, "_mrhost-commit-1")
     again = ("run", "count", "-o", s3.url + home, "--overwrite")
-    fails(mrhost(*again, env=s3.env), 2, "delete its _mrhost-commit")
-    s3.request("DELETE", f"{home}/_mrhost-commit")
+    fails(mrhost(*again, env=s3.env), 2, "delete its _mrhost-commit-1")
+    s3.request("DELETE", f"{home}/_mrhost-commit-1")
     rows(mrhost(*again, env=s3.env))
     assert s3.read_dir(home) == {"_SUCCESS": b"", "part-r-00000": b"0\n"}
 
@@ -161,7 +186,7 @@ def test_runs_that_end_at_once_do_not_mix(
 def test_memory_stays_bounded(store: Store, mrhost: Mrhost, home: str, tmp_path: Path) -> None:
     store.put({f"{home}/in/{copy}": samples.lines(30) for copy in range(8)})
     url, report = store.url + home, tmp_path / "report"
-    flags = ("--memory", "64M", "--threads", 2, "--report", report, "-o", f"{url}/out")
+    flags = ("--memory", "64M", "--threads", 8, "--report", report, "-o", f"{url}/out")
     rows(mrhost("run", "sort", f"{url}/in", *flags, env=store.env))
     assert json.loads(report.read_text())["limits"]["process_memory_bytes"]["used"] < 160e6
     assert rows(mrhost("run", "distinct", f"{url}/out", env=store.env)) == samples.sorted_lines(30)

@@ -110,6 +110,24 @@ def test_stores_mix_in_one_run(
     assert s3.read_dir(f"{home}/out")["part-r-00000"] == b"1111\n"
 
 
+def test_with_a_server_the_client_reads_and_writes(
+    hdfs: Hdfs, s3: S3, mrhost: Mrhost, home: str, tmp_path: Path
+) -> None:
+    hdfs.put({f"{home}/in": samples.lines(12)})
+    s3.put({f"{home}/in": gzip.compress(samples.lines(12)[:1000])})
+    token = rows(mrhost("tenant", "add", "me", "--data", tmp_path / "state")).decode().strip()
+    server = mrhost.start("serve", "--data", tmp_path / "state", "--listen", "127.0.0.1:0")
+    try:
+        assert server.stdout
+        flags = ("--server", server.stdout.readline().decode().strip(), "-o", f"{s3.url}{home}/out")
+        env = hdfs.env | s3.env | {"MRHOST_TOKEN": token}
+        rows(mrhost("run", "distinct", hdfs.url + home, f"{s3.url}{home}/in", *flags, env=env))
+    finally:
+        server.terminate()
+        finish(server)
+    assert s3.read_dir(f"{home}/out") == {"_SUCCESS": b"", "part-r-00000": samples.sorted_lines(12)}
+
+
 def test_a_bad_record_is_located(store: Store, mrhost: Mrhost, home: str) -> None:
     store.put({f"{home}/in": b"1\n" * 1_500_000 + b"x\n"})
     failed = mrhost("run", "sum", f"{store.url}{home}/in", env=store.env)

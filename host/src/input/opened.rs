@@ -16,7 +16,7 @@ use super::splits::Rules;
 use super::{Input, undecodable, unreadable};
 use crate::order::Place;
 use crate::plan::InputFormat;
-use crate::storage::Feed;
+use crate::storage::{Feed, changed};
 use crate::{Monitor, Result};
 
 /// The most bytes in a task that is held in memory before it is mapped: one of a stream, or of CSV.
@@ -152,7 +152,7 @@ impl Opened {
         let skipped = task.saturating_mul(Self::range_size(&self.shared, rules));
         match &mut self.rest {
             Rest::Ranges(range, _) if skipped < range.end - range.start => range.start += skipped,
-            _ => return Err(unreadable(io::Error::other("it changed while the job ran"))),
+            _ => return Err(unreadable(changed())),
         }
         self.shared.bytes_read.store(0, Relaxed);
         *self.shared.quotes.lock() = (task, in_quotes);

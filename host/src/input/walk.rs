@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::glob::Glob;
 use crate::location::Location;
-use crate::storage::{COMMIT_MARK, Entry, Identity, Kind, Store, overlapped};
-use crate::{Error, Monitor, Result};
+use crate::storage::{Child, Entry, Identity, Kind, Store, is_commit_mark, name_before_aside, overlapped};
+use crate::{Error, Monitor, Result, printable};
 
 pub fn unlistable(location: &Location, why: impl Display) -> Error {
     Error::usage(format!("cannot read {}: {why}", location.shown()))
@@ -76,13 +76,32 @@ impl Walk<'_> {
         unlistable(&self.root.with_path(or_here(path)), why)
     }
 
+    /// Between the two renames that replace an output, it would be skipped without a word.
+    fn check_none_is_aside(&self, visit: &Visit<'_>, children: &[Child]) -> Result<()> {
+        for (child, name) in children.iter().filter_map(|child| Some((child, name_before_aside(&child.name)?))) {
+            let path = visit.path.join(name);
+            let below = path.strip_prefix(self.root.path()).unwrap_or(&path);
+            let is_wanted = visit.glob.is_none_or(|glob| glob.matches(below) || glob.reaches_into(below));
+            if is_wanted && !is_hidden(name.as_ref()) && children.iter().all(|other| other.name != name) {
+                let aside = printable(child.name.as_encoded_bytes(), 300);
+                return Err(self.error(
+                    &path,
+                    format!("a job is replacing it, or was stopped while it did; the old one is {aside}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn visit<'g>(&self, visit: &Visit<'g>) -> Result<Found<'g>> {
         self.monitor.check()?;
         let start = visit.glob.filter(|_| visit.lineage.len() == 1).map_or("", |glob| &glob.start);
         let children = self.store.children(or_here(&visit.path), start);
         let mut children = children.map_err(|error| self.error(&visit.path, error))?;
         children.sort_by(|a, b| a.name.cmp(&b.name));
-        let is_half_written = children.iter().any(|child| child.name == COMMIT_MARK);
+        self.check_none_is_aside(visit, &children)?;
+        let mark = children.iter().find(|child| is_commit_mark(&child.name));
+        let mark = mark.map(|mark| printable(mark.name.as_encoded_bytes(), 100));
         let mut found = Found::default();
         for child in children.into_iter().filter(|child| !is_hidden(&child.name)) {
             let path = visit.path.join(&child.name);
@@ -105,8 +124,10 @@ impl Walk<'_> {
                 found.directories.push(Visit { path, glob, lineage: [&visit.lineage[..], &[entry.identity]].concat() });
             }
         }
-        if is_half_written && (visit.glob.is_none() || !found.files.is_empty()) {
-            let why = format!("it holds {COMMIT_MARK}: a job is putting its parts there, or was stopped while it did");
+        if let Some(mark) = mark
+            && (visit.glob.is_none() || !found.files.is_empty())
+        {
+            let why = format!("it holds {mark}: a job is putting its parts there, or was stopped while it did");
             return Err(self.error(&visit.path, why));
         }
         Ok(found)

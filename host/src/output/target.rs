@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::input::Input;
 use crate::location::Location;
-use crate::storage::{self, COMMIT_MARK, Identity, Kind, Store, is_job_output};
+use crate::storage::{self, Identity, Kind, Store, is_commit_mark, is_job_output};
 use crate::{Error, ErrorKind, Result, printable};
 
 pub struct Target {
@@ -49,7 +49,7 @@ impl Target {
             Some(_) => store.check_removable(path)?,
         }
         let mut names = Vec::new();
-        for child in store.children(path, "")?.into_iter().filter(|child| child.name != COMMIT_MARK) {
+        for child in store.children(path, "")?.into_iter().filter(|child| !is_commit_mark(&child.name)) {
             let shown = printable(child.name.as_encoded_bytes(), 200);
             if child.kind != Kind::File || !is_job_output(&child.name) {
                 return refuse(&format!("--overwrite replaces only a job's output, and it holds {shown}"));

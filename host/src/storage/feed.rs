@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
+use super::pool::{Buffer, Pool};
 use super::runtime::{start, wait};
 use super::{Entry, store};
 use crate::Monitor;
@@ -16,6 +17,9 @@ use crate::location::Location;
 
 /// How far past its range a task usually finds the end of its last line.
 const SLACK_BYTES: u64 = 16 << 10;
+
+/// Each request takes a connection, and a process may have only 1,024 files open.
+static REQUESTS: Semaphore = Semaphore::const_new(96);
 
 /// One version of a remote file.
 pub trait RemoteFile: Send + Sync {
@@ -35,9 +39,9 @@ impl ReadAhead {
         Self { all: bytes as u64, per_thread: (bytes / threads) as u64 }
     }
 
-    /// The bytes of one request.
+    /// The bytes of one request. Each takes a connection with buffers of its own, so they are not many.
     fn chunk(self) -> u64 {
-        (self.per_thread / 4).clamp(64 << 10, 4 << 20)
+        (self.per_thread / 4).max((self.all / 16).min(self.per_thread)).clamp(64 << 10, 4 << 20)
     }
 
     fn for_one_reader(self) -> u64 {
@@ -66,16 +70,7 @@ struct Source {
     size: u64,
     ahead: ReadAhead,
     monitor: Arc<Monitor>,
-    /// Buffers to use again, since the first touch of fresh memory costs more than filling it.
-    spare: Mutex<Vec<Vec<u8>>>,
-}
-
-struct Buffer(Vec<u8>, Arc<Source>);
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        self.1.spare.lock().push(std::mem::take(&mut self.0));
-    }
+    pool: Pool,
 }
 
 /// A request that has been made. It is given up, or its bytes are freed, with its last clone.
@@ -95,6 +90,8 @@ pub struct Feed {
     position: u64,
     /// Where reading is expected to stop. It may go on, and is then no longer read far ahead.
     end: u64,
+    /// How many bytes its forks have been given.
+    forked: u64,
     /// They follow one another, and the first holds `position`.
     chunks: VecDeque<Chunk>,
 }
@@ -114,11 +111,8 @@ impl Feed {
 
     /// The same, for any remote bytes.
     pub fn over(file: Arc<dyn RemoteFile>, size: u64, offset: u64, ahead: ReadAhead, monitor: &Arc<Monitor>) -> Self {
-        Self::of(Arc::new(Source { file, size, ahead, monitor: Arc::clone(monitor), spare: Mutex::default() }), offset)
-    }
-
-    fn of(source: Arc<Source>, offset: u64) -> Self {
-        let mut feed = Self { position: offset.min(source.size), end: source.size, source, chunks: VecDeque::new() };
+        let source = Arc::new(Source { file, size, ahead, monitor: Arc::clone(monitor), pool: Pool::default() });
+        let mut feed = Self { position: offset.min(size), end: size, forked: 0, source, chunks: VecDeque::new() };
         feed.request_chunk();
         feed
     }
@@ -143,12 +137,11 @@ impl Feed {
         let wanted = if from < self.end { self.end - from + SLACK_BYTES } else { SLACK_BYTES.max(from - self.end) };
         let to = source.size.min(from + wanted.min(source.ahead.chunk()));
         let fetched = start(async move {
-            let (bytes, len) = (source.spare.lock().pop().unwrap_or_default(), (to - from) as usize);
-            let mut buffer = Buffer(bytes, Arc::clone(&source));
-            buffer.0.clear();
-            buffer.0.reserve_exact(len);
-            source.file.fetch(from..to, &mut buffer.0).await?;
-            if buffer.0.len() == len { Ok(Arc::new(buffer)) } else { Err(super::changed()) }
+            let _turn = REQUESTS.acquire().await;
+            let len = (to - from) as usize;
+            let mut buffer = source.pool.take(len);
+            source.file.fetch(from..to, &mut buffer.bytes).await?;
+            if buffer.bytes.len() == len { Ok(Arc::new(buffer)) } else { Err(super::changed()) }
         });
         self.chunks.push_back(Chunk { range: from..to, bytes: fetched.map(|bytes| Ok(bytes?)).boxed().shared() });
     }
@@ -170,13 +163,20 @@ impl Feed {
     pub fn fork(&mut self, range: Range<u64>) -> Self {
         let ahead = self.source.ahead;
         self.skip_to(range.start);
-        self.request((range.end - range.start).min(ahead.for_one_reader().max(ahead.for_later_tasks())) + SLACK_BYTES);
+        self.request((range.end - range.start).min(ahead.for_one_reader()) + SLACK_BYTES);
         let chunks = self.chunks.iter().take_while(|chunk| chunk.range.start < range.end + SLACK_BYTES).cloned();
-        let fork =
-            Self { source: Arc::clone(&self.source), position: range.start, end: range.end, chunks: chunks.collect() };
+        let fork = Self {
+            source: Arc::clone(&self.source),
+            position: range.start,
+            end: range.end,
+            forked: 0,
+            chunks: chunks.collect(),
+        };
         self.skip_to(range.end - 1);
+        self.forked += range.end - range.start;
         if range.end < self.end {
-            self.request(ahead.for_later_tasks());
+            // Each thread may open a file, and all but the earliest then wait. So a file earns its share.
+            self.request(self.forked.min(ahead.for_later_tasks()) + SLACK_BYTES);
         }
         fork
     }
@@ -193,7 +193,7 @@ impl Read for Feed {
             None => wait(bytes.map(Ok), &self.source.monitor)?,
         };
         let buffer = buffer.map_err(|error| io::Error::new(error.kind(), error))?;
-        let len = (&buffer.0[(self.position - range.start) as usize..]).read(into)?;
+        let len = (&buffer.bytes[(self.position - range.start) as usize..]).read(into)?;
         self.position += len as u64;
         // Nothing more is fetched for a reader that wants only a header.
         if self.position == range.end {

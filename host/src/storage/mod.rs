@@ -7,6 +7,7 @@
 mod feed;
 mod hdfs;
 mod local;
+mod pool;
 mod runtime;
 mod s3;
 mod upload;
@@ -30,8 +31,9 @@ use crate::location::Address;
 const STAGING_PREFIX: &str = ".mrhost-staging-";
 /// Starts the name of a file that another process wrote for an output.
 const ATTEMPT_PREFIX: &str = "attempt-";
-/// A file that is in a directory for as long as it may hold only some of its parts.
-pub const COMMIT_MARK: &str = "_mrhost-commit";
+const ASIDE_MARK: &str = ".replaced-";
+/// Starts the name of a file that is in a directory for as long as that may hold only some of its parts.
+const COMMIT_PREFIX: &str = "_mrhost-commit-";
 pub const SUCCESS: &str = "_SUCCESS";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,13 +195,36 @@ pub fn is_part(name: &str) -> bool {
     number.is_some_and(|number| number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+pub fn is_commit_mark(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(COMMIT_PREFIX.as_bytes())
+}
+
 /// Text that no other run or attempt comes up with.
 fn unique() -> String {
     format!("{:016x}", rand::random::<u64>())
 }
 
+/// Where an old output waits while a new one takes its name. It is hidden, so that whoever reads the
+/// parent does not get both, and no run sweeps it away.
+fn aside(target: &Path) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.extend([target.file_name().unwrap_or_default(), ASIDE_MARK.as_ref(), unique().as_ref()]);
+    target.with_file_name(name)
+}
+
+/// The name that a directory had, if it is an old output that was set aside.
+pub fn name_before_aside(name: &OsStr) -> Option<&str> {
+    let (before, tail) = name.to_str()?.strip_prefix('.')?.rsplit_once(ASIDE_MARK)?;
+    (tail.len() == 16 && tail.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(before)
+}
+
 fn attempt_name() -> String {
     format!("{ATTEMPT_PREFIX}{}", unique())
+}
+
+/// The mode of an output that replaces one of mode `old`. What the old one's group could do, no other group can.
+fn inherited_mode(old: u32, has_same_group: bool) -> u32 {
+    if has_same_group { old } else { old & !0o070 }
 }
 
 /// Turns a path that does not exist into None.

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::runtime::{Builder, Runtime};
@@ -16,8 +17,8 @@ use crate::Monitor;
 pub const OVERLAP: usize = 16;
 /// How long a store that has never answered is waited for.
 pub const FIRST_ANSWER: Duration = Duration::from_secs(12);
-/// How long each step of clearing up may take, since the store may be why the job failed.
-pub const CLEARING_UP: Duration = Duration::from_secs(2);
+/// How long clearing up waits for a silent store, which may be why the job failed.
+pub const CLEARING_UP: Duration = Duration::from_secs(4);
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let runtime = Builder::new_multi_thread().thread_name("mrhost-storage").enable_all().build();
@@ -59,6 +60,14 @@ pub fn start<T: Send + 'static>(
 ) -> impl Future<Output = io::Result<T>> + Send + 'static {
     let task = AbortOnDropHandle::new(RUNTIME.spawn(work));
     async { task.await? }
+}
+
+/// Does `work` for several items at once, until it fails.
+pub async fn for_each<T, F>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> F) -> io::Result<()>
+where
+    F: Future<Output = io::Result<()>>,
+{
+    stream::iter(items).map(Ok).try_for_each_concurrent(OVERLAP, work).await
 }
 
 /// Does `work` for each item, several at once if that means waiting for a `remote` store.

@@ -8,6 +8,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 
+use super::pool::{Buffer, Pool};
 use super::runtime::{start, wait};
 use super::{NewFile, Receipt};
 use crate::Monitor;
@@ -28,7 +29,8 @@ impl Pieces {
 
 /// A remote file that is being written.
 struct Upload {
-    piece: Vec<u8>,
+    piece: Buffer,
+    pool: Pool,
     sender: mpsc::Sender<Bytes>,
     /// Whether it is more than one piece.
     is_large: bool,
@@ -43,12 +45,13 @@ where
 {
     let (sender, receiver) = mpsc::channel(2);
     let sending = start(send(Pieces(receiver))).boxed();
-    Box::new(Upload { piece: Vec::new(), sender, is_large: false, sending, monitor: Arc::clone(monitor) })
+    let pool = Pool::default();
+    Box::new(Upload { piece: pool.take(0), pool, sender, is_large: false, sending, monitor: Arc::clone(monitor) })
 }
 
 impl Upload {
     fn send_piece(&mut self) -> io::Result<()> {
-        let piece = std::mem::take(&mut self.piece).into();
+        let piece = Bytes::from_owner(std::mem::replace(&mut self.piece, self.pool.take(0)));
         if wait(self.sender.send(piece).map(Ok), &self.monitor)?.is_err() {
             // Only a failure ends the task early.
             self.outcome()?;
@@ -64,12 +67,14 @@ impl Upload {
 
 impl NewFile for Upload {
     fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while let Some((start, rest)) = bytes.split_at_checked(PIECE_BYTES - self.piece.len()) {
-            self.piece.extend(start);
+        while let Some((start, rest)) = bytes.split_at_checked(PIECE_BYTES - self.piece.bytes.len()) {
+            self.piece.bytes.reserve_exact(start.len());
+            self.piece.bytes.extend(start);
             self.send_piece()?;
-            (self.piece, self.is_large, bytes) = (Vec::with_capacity(PIECE_BYTES), true, rest);
+            self.piece.bytes.reserve_exact(PIECE_BYTES);
+            (self.is_large, bytes) = (true, rest);
         }
-        self.piece.extend(bytes);
+        self.piece.bytes.extend(bytes);
         Ok(())
     }
 

@@ -25,8 +25,7 @@ impl RemoteFile for Counted {
 }
 
 fn feed(file: &Arc<Counted>) -> Feed {
-    let (file, ahead) = (Arc::clone(file), ReadAhead::new(1 << 20, 2));
-    Feed::of(Arc::new(Source { file, size: SIZE, ahead, monitor: Arc::default(), spare: Mutex::default() }), 0)
+    Feed::over(file.clone(), SIZE, 0, ReadAhead::new(1 << 20, 2), &Arc::default())
 }
 
 fn check(feed: Feed, range: Range<u64>) {
@@ -49,6 +48,14 @@ fn tasks_of_any_size_share_large_requests() {
         let (requests, bytes) = (file.requests.load(Relaxed), file.bytes.load(Relaxed));
         assert!(requests <= 26 && bytes <= SIZE + 3 * SLACK_BYTES, "{size}: {requests} requests, {bytes} bytes");
     }
+}
+
+#[test]
+fn a_file_that_waits_after_its_first_task_holds_little() {
+    let (file, ahead) = (Arc::new(Counted::default()), ReadAhead::new(32 << 18, 32));
+    let mut feed = Feed::over(file, SIZE, 0, ahead, &Arc::default());
+    drop(feed.fork(0..100_000));
+    assert!(feed.bytes_ahead() <= 1 << 19, "{}", feed.bytes_ahead());
 }
 
 #[test]

@@ -68,18 +68,19 @@ impl File {
     async fn read(&self, range: Range<u64>, into: &mut Vec<u8>) -> io::Result<()> {
         let (start, len) = (range.start as usize, (range.end - range.start) as usize);
         let (mut reader, mut waits) = (self.reader(None).await?, RETRY_MILLIS.into_iter());
-        while into.len() < len {
-            let had = into.len();
+        let before = into.len();
+        while into.len() < before + len {
+            let had = into.len() - before;
             let packets = reader.read_range_stream(start + had, len - had);
             let read = packets.try_for_each(|packet| {
                 into.extend_from_slice(&packet);
                 std::future::ready(Ok(()))
             });
             match read.await {
-                Ok(()) if into.len() == len => break,
+                Ok(()) if into.len() == before + len => break,
                 Err(error) if !errors::is_of_data_node(&error) => return Err(errors::explain(&error, &self.hdfs.host)),
                 // One bad block on each of two DataNodes is no reason to give up on both.
-                _ if into.len() > had => waits = RETRY_MILLIS.into_iter(),
+                _ if into.len() > before + had => waits = RETRY_MILLIS.into_iter(),
                 _ => {}
             }
             let Some(millis) = waits.next() else {

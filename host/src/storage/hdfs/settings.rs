@@ -17,6 +17,9 @@ const LONE_RETRIES: [(&str, &str); 3] = [
     ("dfs.client.failover.sleep.max.millis", "1800"),
 ];
 
+/// One whose machine is off is passed over in time for the next.
+const CONNECT_MILLIS: (&str, &str) = ("ipc.client.connect.timeout", "4000");
+
 fn unusable(why: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("Hadoop's settings cannot be used: {}", printable(why.to_string(), 300)))
 }
@@ -30,10 +33,11 @@ fn name_node(host: &str, settings: &Configuration) -> io::Result<(String, bool)>
                 "it names no NameNode; add one, or set HADOOP_CONF_DIR to where core-site.xml has fs.defaultFS",
             )
         })?;
-    let has_port = host.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']'));
-    Ok(match settings.get(&format!("dfs.namenode.rpc-address.{host}")) {
-        _ if has_port => (host.into(), true),
-        _ if settings.get(&format!("dfs.ha.namenodes.{host}")).is_some() => (host.into(), false),
+    let without_port = host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map(|(name, _)| name);
+    let name = without_port.unwrap_or(host);
+    Ok(match settings.get(&format!("dfs.namenode.rpc-address.{name}")) {
+        _ if settings.get(&format!("dfs.ha.namenodes.{name}")).is_some() => (name.into(), false),
+        _ if without_port.is_some() => (host.into(), true),
         Some(address) => (address.trim().into(), true),
         None => (format!("{host}:{DEFAULT_PORT}"), true),
     })
@@ -43,8 +47,9 @@ fn name_node(host: &str, settings: &Configuration) -> io::Result<(String, bool)>
 pub fn client(host: &str) -> io::Result<(Client, String)> {
     let settings = Configuration::new(None, None).map_err(unusable)?;
     let (host, is_lone) = name_node(host, &settings)?;
-    let retries = LONE_RETRIES.into_iter().filter(|(name, _)| is_lone && settings.get(name).is_none());
-    let builder = ClientBuilder::new().with_url(format!("hdfs://{host}")).with_config(retries);
+    let defaults = LONE_RETRIES.into_iter().filter(|_| is_lone).chain([CONNECT_MILLIS]);
+    let defaults = defaults.filter(|(name, _)| settings.get(name).is_none());
+    let builder = ClientBuilder::new().with_url(format!("hdfs://{host}")).with_config(defaults);
     Ok((builder.with_io_runtime(RUNTIME.handle().clone()).build().map_err(unusable)?, host))
 }
 
@@ -62,10 +67,15 @@ mod tests {
         let given = given.map(|(name, value)| (name.into(), value.into())).into();
         let empty = tempfile::tempdir().unwrap();
         let settings = Configuration::new(Some(empty.path().display().to_string()), Some(given)).unwrap();
-        for (host, expected) in
-            [("", "master:8020"), ("h:1", "h:1"), ("[::1]", "[::1]:8020"), ("pair", "pair"), ("single", "one:9000")]
-        {
-            assert_eq!(name_node(host, &settings).unwrap(), (expected.into(), host != "pair"));
+        for (host, expected) in [
+            ("", "master:8020"),
+            ("h:1", "h:1"),
+            ("pair:8020", "pair"),
+            ("[::1]", "[::1]:8020"),
+            ("pair", "pair"),
+            ("single", "one:9000"),
+        ] {
+            assert_eq!(name_node(host, &settings).unwrap(), (expected.into(), expected != "pair"));
         }
     }
 }

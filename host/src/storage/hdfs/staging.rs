@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use futures::{StreamExt, TryStreamExt, stream};
 use hdfs_native::WriteOptions;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Hdfs, text, write};
 use crate::Monitor;
-use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on};
-use crate::storage::{Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, is_job_output, unique};
+use crate::storage::runtime::{CLEARING_UP, RUNTIME, block_on, for_each};
+use crate::storage::{
+    Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, inherited_mode, is_job_output, unique,
+};
 
 /// HDFS has no locks on directories, so a run shows that it lives by touching its own.
 const TOUCH_EVERY: Duration = Duration::from_secs(600);
@@ -95,12 +96,26 @@ impl Beside {
         Ok(())
     }
 
-    /// HDFS cannot exchange two names, so the old output waits under one that no run sweeps away.
+    /// Lets whoever could use the old output use the new one, and nobody else.
+    async fn copy_rights(&self) -> io::Result<()> {
+        let (hdfs, parts) = (self.hdfs, text(&self.parts()));
+        let old = hdfs.status(&self.target).await?;
+        let has_same_group = hdfs.ask(hdfs.client.set_owner(&parts, None, Some(&old.group))).await.is_ok();
+        // This fails on a cluster that has no access control lists.
+        if hdfs.ask(hdfs.client.remove_acl(&parts)).await.is_ok() {
+            let entries = hdfs.ask(hdfs.client.get_acl_status(&old.path)).await?.entries;
+            if !entries.is_empty() {
+                hdfs.ask(hdfs.client.modify_acl_entries(&parts, entries)).await?;
+            }
+        }
+        hdfs.ask(hdfs.client.set_permission(&parts, inherited_mode(old.permission.into(), has_same_group))).await
+    }
+
+    /// HDFS cannot exchange two names, so this takes two renames.
     async fn replace(&self) -> io::Result<()> {
         let (Self { hdfs, target, .. }, parts) = (self, self.parts());
-        let (old, aside) = (hdfs.status(target).await?, target.with_added_extension(format!("replaced-{}", unique())));
-        _ = hdfs.ask(hdfs.client.set_owner(&text(&parts), None, Some(&old.group))).await;
-        hdfs.ask(hdfs.client.set_permission(&text(&parts), old.permission.into())).await?;
+        let aside = aside(target);
+        self.copy_rights().await?;
         self.rename(target, &aside).await?;
         let renamed = self.rename(&parts, target).await;
         if renamed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
@@ -134,7 +149,7 @@ impl Staging for Beside {
                 }
                 _ => Ok(()),
             };
-            stream::iter(parts).map(Ok).try_for_each_concurrent(OVERLAP, |part| adopt(part)).await?;
+            for_each(parts, &adopt).await?;
             let (success, options) = (text(&staged.join(SUCCESS)), WriteOptions::default().create_parent(false));
             hdfs.ask(async { hdfs.client.create(&success, options).await?.close().await }).await
         })?;

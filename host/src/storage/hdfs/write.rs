@@ -77,7 +77,9 @@ impl Growing {
                 self.forgotten += self.recent.pop_front().map_or(0, |piece| piece.len());
             }
             since_failure += 1;
-            self.failures *= u32::from(since_failure <= RECENT_PIECES);
+            if since_failure > RECENT_PIECES {
+                self.failures = 0;
+            }
         }
         // A pipeline that was mended has had its packets counted and sent again.
         if hdfs.status(self.path.as_ref()).await?.length

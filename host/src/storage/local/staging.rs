@@ -2,17 +2,17 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{CWD, RenameFlags};
+use rustix::fs::{CWD, RenameFlags, XattrFlags};
 use rustix::io::Errno;
 
 use super::hidden::Hidden;
 use super::part;
 use crate::Monitor;
-use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging};
+use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging, aside, inherited_mode};
 
 /// An output that grows in a hidden directory beside its target.
 pub struct Beside {
@@ -40,8 +40,9 @@ impl Beside {
             return fs::rename(&parts.path, target);
         }
         let old = target.symlink_metadata()?;
-        _ = std::os::unix::fs::fchown(&parts.directory, None, Some(old.gid()));
-        parts.directory.set_permissions(old.permissions())?;
+        let has_same_group = std::os::unix::fs::fchown(&parts.directory, None, Some(old.gid())).is_ok();
+        copy_acl(target, &parts.directory)?;
+        parts.directory.set_permissions(fs::Permissions::from_mode(inherited_mode(old.mode(), has_same_group)))?;
         replace(&parts.path, target)
     }
 }
@@ -75,12 +76,22 @@ impl Staging for Beside {
     }
 }
 
-/// Exchanges `new` and `old`, in one step where the file system can. Where it cannot, the old
-/// output waits under a name that no run sweeps away, until the new one is in place.
+/// With an access control list, a mode's bits for the group are only a ceiling on its entries.
+fn copy_acl(from: &Path, to: &File) -> io::Result<()> {
+    const ACL: &str = "system.posix_acl_access";
+    let mut acl = vec![0; 64 << 10];
+    match rustix::fs::lgetxattr(from, ACL, &mut acl[..]) {
+        Ok(len) => rustix::fs::fsetxattr(to, ACL, &acl[..len], XattrFlags::empty())?,
+        Err(_) => _ = rustix::fs::fremovexattr(to, ACL),
+    }
+    Ok(())
+}
+
+/// Exchanges `new` and `old`, in one step where the file system can.
 fn replace(new: &Path, old: &Path) -> io::Result<()> {
     match rustix::fs::renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
-            let aside = old.with_added_extension(format!("replaced-{}", std::process::id()));
+            let aside = aside(old);
             fs::rename(old, &aside)?;
             fs::rename(new, old).inspect_err(|_| _ = fs::rename(&aside, old))?;
             _ = fs::rename(&aside, new);

@@ -15,9 +15,13 @@ pub fn no_such_key() -> io::Error {
     io::Error::new(ErrorKind::NotFound, "No such file or directory")
 }
 
+pub fn odd_key() -> io::Error {
+    io::Error::other("it holds a key with an empty name, `.`, `..` or a control character, which is not supported")
+}
+
 pub fn unreachable(server: &str, why: impl Display) -> io::Error {
     let settings = "check AWS_ENDPOINT_URL, AWS_REGION and AWS_ACCESS_KEY_ID, and that it is running";
-    io::Error::other(format!("cannot reach {server}: {why}; {settings}"))
+    io::Error::new(ErrorKind::NotConnected, format!("cannot reach {server}: {why}; {settings}"))
 }
 
 fn code(body: &str) -> Option<&str> {
@@ -53,9 +57,7 @@ pub fn explain(error: &Error, bucket: &str, server: &str) -> io::Error {
     let root = || printable(causes().last().map_or_else(|| error.to_string(), ToString::to_string), 200);
     match (error, answer.map(|answer| (answer.status(), answer.body()))) {
         (Error::AlreadyExists { .. }, _) => io::Error::new(ErrorKind::AlreadyExists, "it exists"),
-        (Error::InvalidPath { .. }, _) => {
-            io::Error::other("it holds a key with `//`, `/./`, `/../` or a control character, which is not supported")
-        }
+        (Error::InvalidPath { .. }, _) => odd_key(),
         (_, Some((Some(status), body))) => refusal(status.as_u16(), body.and_then(code).unwrap_or(""), bucket, server),
         _ if causes().any(|cause| cause.is::<HttpError>()) => unreachable(server, root()),
         // Amazon redirects to nowhere when the region is wrong.

@@ -17,14 +17,17 @@ use object_store::aws::AmazonS3;
 use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
 use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use tokio::sync::OnceCell;
 
 use super::feed::RemoteFile;
 use super::runtime::{FIRST_ANSWER, block_on};
-use super::{COMMIT_MARK, Child, Entry, Identity, Kind, NewFile, Staging, Store, Version, changed, found};
+use super::{Child, Entry, Identity, Kind, NewFile, Staging, Store, Version, changed, found, is_commit_mark};
 use crate::Monitor;
 
 pub struct S3 {
     client: AmazonS3,
+    /// The same with more patience, for requests that send much. It is made when it is first needed.
+    sender: OnceCell<AmazonS3>,
     bucket: String,
     /// What messages call the server.
     server: String,
@@ -38,8 +41,14 @@ fn key(path: &Path) -> io::Result<Key> {
 
 impl S3 {
     pub fn new(bucket: &str) -> io::Result<Self> {
-        let (client, server) = settings::client(bucket)?;
-        Ok(Self { client, bucket: bucket.into(), server, has_answered: AtomicBool::new(false) })
+        let (client, server) = settings::client(bucket, settings::SILENCE)?;
+        Ok(Self {
+            client,
+            sender: OnceCell::new(),
+            bucket: bucket.into(),
+            server,
+            has_answered: AtomicBool::new(false),
+        })
     }
 
     /// Waits for a request. The library bounds its retries, but by more than a wrong address deserves.
@@ -78,16 +87,19 @@ impl S3 {
     ) -> io::Result<PaginatedListResult> {
         let prefix = format!("{directory}{}{start}", if directory.as_ref().is_empty() { "" } else { "/" });
         let options = PaginatedListOptions { delimiter: Some("/".into()), ..options };
-        self.ask(self.client.list_paginated(Some(&prefix), options)).await
+        let page = self.ask(self.client.list_paginated(Some(&prefix), options)).await?;
+        // Some servers end a listing with an empty token, which would start it again.
+        Ok(PaginatedListResult { page_token: page.page_token.filter(|token| !token.is_empty()), ..page })
     }
 
-    /// Whether anything lies under a key, other than a file called `ignored`.
-    async fn is_directory(&self, key: &Key, ignored: Option<&str>) -> io::Result<bool> {
+    /// Whether anything lies under a key, other than the marks of commits if they do not count.
+    async fn is_directory(&self, key: &Key, marks_count: bool) -> io::Result<bool> {
         let mut page_token = None;
         loop {
             let options = PaginatedListOptions { max_keys: Some(2), page_token, ..Default::default() };
             let PaginatedListResult { result, page_token: next } = self.page(key, "", options).await?;
-            let has_file = result.objects.iter().any(|object| object.location.filename() != ignored);
+            let is_mark = |object: &ObjectMeta| is_commit_mark(object.location.filename().unwrap_or_default().as_ref());
+            let has_file = result.objects.iter().any(|object| marks_count || !is_mark(object));
             if has_file || !result.common_prefixes.is_empty() || next.is_none() {
                 return Ok(has_file || !result.common_prefixes.is_empty() || key.as_ref().is_empty());
             }
@@ -96,10 +108,10 @@ impl S3 {
     }
 
     /// A key may be a file and a directory at once. It is the file, unless that is empty or a slash follows the name.
-    async fn look_up(&self, path: &Path, ignored: Option<&str>) -> io::Result<Entry> {
+    async fn look_up(&self, path: &Path, marks_count: bool) -> io::Result<Entry> {
         let (key, has_slash) = (key(path)?, path.as_os_str().as_encoded_bytes().ends_with(b"/"));
         let head = async { if has_slash { Ok(None) } else { found(self.ask(self.client.head(&key)).await) } };
-        match futures::join!(head, self.is_directory(&key, ignored)) {
+        match futures::join!(head, self.is_directory(&key, marks_count)) {
             (Ok(Some(object)), listed) if object.size > 0 || !matches!(listed, Ok(true)) => Ok(self.file(&object)),
             (_, Ok(true)) => Ok(self.directory(&key)),
             // The answer to a listing says more than that to a HEAD, which has no body.
@@ -114,12 +126,17 @@ impl S3 {
             let page = self.page(directory, start, PaginatedListOptions { page_token, ..Default::default() }).await?;
             let files = page.result.objects.iter().map(|object| (&object.location, self.file(object)));
             let directories = page.result.common_prefixes.iter().map(|key| (key, self.directory(key)));
-            // Some tools mark a directory with an empty file under its own name.
-            children.extend(files.chain(directories).filter(|(key, _)| *key != directory).map(|(key, entry)| Child {
-                name: key.filename().unwrap_or_default().into(),
-                kind: entry.kind,
-                entry: Some(entry),
-            }));
+            for (key, entry) in files.chain(directories) {
+                match (key == directory, entry.size) {
+                    // Some tools mark a directory with an empty file under its own name.
+                    (true, Some(0)) => {}
+                    (true, _) => return Err(errors::odd_key()),
+                    _ => {
+                        let name = key.filename().unwrap_or_default().into();
+                        children.push(Child { name, kind: entry.kind, entry: Some(entry) });
+                    }
+                }
+            }
             page_token = page.page_token;
             if page_token.is_none() {
                 return Ok(children);
@@ -130,7 +147,7 @@ impl S3 {
 
 impl Store for S3 {
     fn entry(&self, path: &Path) -> io::Result<Entry> {
-        block_on(self.look_up(path, None))
+        block_on(self.look_up(path, true))
     }
 
     fn children(&self, directory: &Path, start: &str) -> io::Result<Vec<Child>> {
@@ -144,7 +161,7 @@ impl Store for S3 {
     }
 
     fn occupant(&self, path: &Path) -> io::Result<Option<Kind>> {
-        found(block_on(self.look_up(path, Some(COMMIT_MARK))).map(|entry| entry.kind))
+        found(block_on(self.look_up(path, false)).map(|entry| entry.kind))
     }
 
     fn check_removable(&self, _: &Path) -> io::Result<()> {

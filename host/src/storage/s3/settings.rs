@@ -11,7 +11,9 @@ use crate::printable;
 use crate::storage::install_tls;
 
 /// How long a request may go without an answer, or an answer without a byte.
-const SILENCE: Duration = Duration::from_secs(60);
+pub const SILENCE: Duration = Duration::from_secs(60);
+/// The time to send a request counts as silence too, and an uplink may be slow.
+pub const SILENCE_WHILE_SENDING: Duration = Duration::from_secs(600);
 
 /// The variables that are set and not empty.
 struct Variables(BTreeMap<String, String>);
@@ -44,9 +46,9 @@ impl Variables {
         }))
     }
 
-    fn options(&self) -> io::Result<ClientOptions> {
+    fn options(&self, silence: Duration) -> io::Result<ClientOptions> {
         let is_plain = self.server()?.starts_with("http:");
-        let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(SILENCE).with_allow_http(is_plain);
+        let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(silence).with_allow_http(is_plain);
         // Loading the system's certificates takes longer than a small job.
         let options = options.with_no_system_certificates(is_plain && self.has("AWS_ACCESS_KEY_ID"));
         let Some(bundle) = self.0.get("AWS_CA_BUNDLE") else { return Ok(options) };
@@ -58,7 +60,7 @@ impl Variables {
 }
 
 /// A client that has not connected yet, and what messages call its server.
-pub fn client(bucket: &str) -> io::Result<(AmazonS3, String)> {
+pub fn client(bucket: &str, silence: Duration) -> io::Result<(AmazonS3, String)> {
     install_tls();
     let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let variables = Variables(all.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()).collect());
@@ -67,7 +69,7 @@ pub fn client(bucket: &str) -> io::Result<(AmazonS3, String)> {
     let backoff =
         BackoffConfig { init_backoff: Duration::from_millis(250), max_backoff: Duration::from_millis(1500), base: 3.0 };
     let retry = RetryConfig { backoff, max_retries: 7, retry_timeout: 2 * SILENCE };
-    let mut builder = AmazonS3Builder::new().with_client_options(variables.options()?).with_retry(retry);
+    let mut builder = AmazonS3Builder::new().with_client_options(variables.options(silence)?).with_retry(retry);
     for (name, value) in &variables.0 {
         if let Ok(setting) = name.to_ascii_lowercase().parse() {
             builder = builder.with_config(setting, value);

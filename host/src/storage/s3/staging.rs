@@ -1,9 +1,10 @@
 //! Putting an output in place without a rename.
 //!
 //! The parts are uploads to their own names that are not completed until the job has succeeded.
-//! Completing them takes many steps, so a run first creates [`COMMIT_MARK`] in the directory, which
-//! only one can do, and removes it after `_SUCCESS`. No other run ever removes it: one that seems
-//! dead may only be stopped, and would go on to mix its parts with theirs.
+//! Completing them takes many steps, so a run first puts a mark of its own in the directory, and
+//! goes on only if it then sees no other. Of two runs, at least one sees the other's. That needs no
+//! conditional write, which some servers ignore and others do not do in one step. No run removes
+//! another's mark: one that seems dead may only be stopped, and would go on to mix its parts in.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -13,18 +14,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, Shared};
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use object_store::multipart::MultipartStore;
 use object_store::path::Path as Key;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
+use object_store::{ObjectStoreExt, PutPayload};
 use parking_lot::Mutex;
+use tokio::time::timeout;
 
 use super::write::NOTE;
 use super::{S3, key};
-use crate::Monitor;
-use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on};
+use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on, for_each};
 use crate::storage::upload::upload;
-use crate::storage::{COMMIT_MARK, Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, unique};
+use crate::storage::{COMMIT_PREFIX, Check, Child, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, unique};
+use crate::{Monitor, printable};
 
 /// How long another run's commit is waited for.
 const OTHER_COMMIT: Duration = Duration::from_secs(10);
@@ -35,43 +37,36 @@ type Id = Shared<BoxFuture<'static, Result<String, Arc<io::Error>>>>;
 pub struct Pending {
     s3: &'static S3,
     target: PathBuf,
+    /// The name of this run's mark.
+    mark: String,
     /// This process's own uploads.
     uploads: Vec<(Key, Id)>,
     completed: Mutex<HashSet<String>>,
     attempts: Option<PathBuf>,
 }
 
-/// Does `work` for several items at once, until it fails.
-async fn for_each<T, F>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> F) -> io::Result<()>
-where
-    F: Future<Output = io::Result<()>>,
-{
-    stream::iter(items).map(Ok).try_for_each_concurrent(OVERLAP, work).await
-}
-
-/// Asks until no other run holds the mark, or too long has passed.
-fn await_turn(mut is_free: impl FnMut() -> io::Result<bool>) -> io::Result<()> {
-    let started = Instant::now();
-    while !is_free()? {
-        if started.elapsed() > OTHER_COMMIT {
-            return Err(io::Error::other(format!(
-                "another run is putting its parts there, or was stopped while it did; if none is running, delete its {COMMIT_MARK} and use --overwrite"
-            )));
-        }
-        std::thread::sleep(Duration::from_millis(200));
+/// Does all of `steps`, whether they fail or not, unless the server is gone or silent.
+async fn try_all(steps: impl IntoIterator<Item = impl Future<Output = io::Result<()>>>) -> io::Result<()> {
+    let mut steps = stream::iter(steps).buffer_unordered(OVERLAP);
+    while let Some(step) = timeout(CLEARING_UP, steps.next()).await? {
+        step.or_else(|error| if error.kind() == io::ErrorKind::NotConnected { Err(error) } else { Ok(()) })?;
     }
     Ok(())
 }
 
 impl Pending {
     pub fn new(s3: &'static S3, target: &Path) -> io::Result<Self> {
+        let mark = format!("{COMMIT_PREFIX}{}", unique());
         let pending =
-            Self { s3, target: target.into(), uploads: Vec::new(), completed: Mutex::default(), attempts: None };
-        let (mark, success) = (pending.key(COMMIT_MARK)?, pending.key(SUCCESS)?);
-        await_turn(|| Ok(found(block_on(s3.ask(s3.client.head(&mark))))?.is_none()))?;
-        // This finds a missing right before the job runs, and leaves nothing.
-        let id = block_on(s3.ask(s3.client.create_multipart(&success)))?;
-        _ = block_on(s3.ask(s3.client.abort_multipart(&success, &id)));
+            Self { s3, target: target.into(), mark, uploads: Vec::new(), completed: Mutex::default(), attempts: None };
+        let success = pending.key(SUCCESS)?;
+        Self::await_turn(|| block_on(pending.other_mark()))?;
+        // These find a missing right before the job runs, and leave nothing.
+        block_on(async {
+            let id = s3.ask(s3.client.create_multipart(&success)).await?;
+            _ = pending.abort(&success, &id).await;
+            pending.remove(pending.key(&pending.mark)?).await
+        })?;
         Ok(pending)
     }
 
@@ -84,24 +79,58 @@ impl Pending {
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 
+    /// The library does not repeat a deletion whose connection has broken.
     async fn remove(&self, key: Key) -> io::Result<()> {
-        found(self.s3.ask(self.s3.client.delete(&key)).await).map(drop)
+        let (started, mut tries) = (Instant::now(), 0);
+        loop {
+            tries += 1;
+            let answer = found(self.s3.ask(self.s3.client.delete(&key)).await);
+            let is_broken = answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
+            if !is_broken || tries == 4 || started.elapsed().as_secs() >= 3 {
+                return answer.map(drop);
+            }
+        }
     }
 
-    async fn take_mark(&self, mark: &Key, token: &str) -> io::Result<bool> {
-        let created = self.s3.client.put_opts(mark, token.to_owned().into(), PutMode::Create.into());
-        match self.s3.ask(created).await {
-            // A request whose answer was lost is sent again, and then finds its own mark.
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                Ok(found(self.read(mark).await)?.is_some_and(|held| held == token))
-            }
-            created => created.map(|_| true),
+    async fn put_empty(&self, name: &str) -> io::Result<()> {
+        self.s3.ask(self.s3.client.put(&self.key(name)?, PutPayload::new())).await.map(drop)
+    }
+
+    async fn other_mark(&self) -> io::Result<Option<OsString>> {
+        let marks = self.s3.list(&key(&self.target)?, COMMIT_PREFIX).await?;
+        Ok(marks.into_iter().map(|mark| mark.name).find(|name| *name != *self.mark))
+    }
+
+    /// Leaves its mark, unless it finds another.
+    async fn try_to_mark(&self) -> io::Result<Option<OsString>> {
+        self.put_empty(&self.mark).await?;
+        let other = self.other_mark().await?;
+        if other.is_some() {
+            self.remove(self.key(&self.mark)?).await?;
         }
+        Ok(other)
+    }
+
+    /// Asks until no other run's mark is in the way, or too long has passed.
+    fn await_turn(in_the_way: impl Fn() -> io::Result<Option<OsString>>) -> io::Result<()> {
+        let started = Instant::now();
+        while let Some(mark) = in_the_way()? {
+            if started.elapsed() > OTHER_COMMIT {
+                let mark = printable(mark.as_encoded_bytes(), 100);
+                return Err(io::Error::other(format!(
+                    "another run is putting its parts there, or was stopped while it did; if none is running, delete its {mark} and use --overwrite"
+                )));
+            }
+            // Runs that saw each other must not come back together.
+            std::thread::sleep(Duration::from_millis(rand::random_range(10..600)));
+        }
+        Ok(())
     }
 
     /// `_SUCCESS` goes first and comes last, so it is never beside a mixture.
     async fn replace(&self, old: Vec<OsString>, parts: Vec<(String, Receipt)>) -> io::Result<()> {
         let new: HashSet<_> = parts.iter().map(|(name, _)| OsString::from(name)).chain([SUCCESS.into()]).collect();
+        self.remove(self.key(SUCCESS)?).await?;
         for_each(parts, |(name, receipt)| async move {
             let Receipt::Upload { id, parts } = receipt else { return Err(io::ErrorKind::InvalidInput.into()) };
             self.s3.complete(&self.key(name)?, &id, parts).await?;
@@ -111,36 +140,29 @@ impl Pending {
         .await?;
         let stale = old.into_iter().filter(|name| !new.contains(name));
         for_each(stale, |name| async move { self.remove(self.key(name)?).await }).await?;
-        self.s3.ask(self.s3.client.put(&self.key(SUCCESS)?, PutPayload::new())).await.map(drop)
+        self.put_empty(SUCCESS).await
     }
 
-    async fn abort(&self, key: &Key, id: &String) {
-        if !self.completed.lock().contains(id) {
-            _ = self.s3.ask(self.s3.client.abort_multipart(key, id)).await;
-        }
+    async fn abort(&self, key: &Key, id: &String) -> io::Result<()> {
+        let is_completed = self.completed.lock().contains(id);
+        if is_completed { Ok(()) } else { self.s3.ask(self.s3.client.abort_multipart(key, id)).await }
     }
 
-    /// Aborts the uploads that were not completed, and stops if the server is silent.
+    /// Aborts the uploads that were not completed, and removes what other processes left.
     async fn clear_up(&self) -> io::Result<()> {
-        use tokio::time::timeout;
-        for_each(&self.uploads, |(key, id)| async {
-            if let Ok(id) = timeout(CLEARING_UP, id.clone()).await? {
-                timeout(CLEARING_UP, self.abort(key, &id)).await?;
-            }
-            Ok(())
-        })
-        .await?;
+        let own = async |(key, id): &(Key, Id)| self.abort(key, &id.clone().await.map_err(io::Error::other)?).await;
+        try_all(self.uploads.iter().map(&own)).await?;
         let Some(attempts) = &self.attempts else { return Ok(()) };
-        for_each(timeout(5 * CLEARING_UP, self.s3.list(&key(attempts)?, "")).await??, |child| async move {
+        let other = async |child: Child| {
             let file = key(&attempts.join(child.name))?;
             if file.extension() == Some(NOTE)
-                && let Some((target, id)) = timeout(CLEARING_UP, self.read(&file)).await??.split_once('\n')
+                && let Some((target, id)) = self.read(&file).await?.split_once('\n')
             {
-                timeout(CLEARING_UP, self.abort(&key(target.as_ref())?, &id.into())).await?;
+                _ = self.abort(&key(target.as_ref())?, &id.into()).await;
             }
-            timeout(CLEARING_UP, self.remove(file)).await?
-        })
-        .await
+            self.remove(file).await
+        };
+        try_all(timeout(3 * CLEARING_UP, self.s3.list(&key(attempts)?, "")).await??.into_iter().map(&other)).await
     }
 }
 
@@ -164,15 +186,16 @@ impl Staging for Pending {
     }
 
     fn publish(&mut self, parts: Vec<(String, Receipt)>, check: Check<'_>) -> io::Result<()> {
-        let (mark, success, token) = (self.key(COMMIT_MARK)?, self.key(SUCCESS)?, unique());
-        await_turn(|| block_on(self.take_mark(&mark, &token)))?;
-        let old = check().and_then(|old| block_on(self.remove(success)).map(|()| old.unwrap_or_default()));
-        let old = old.inspect_err(|_| _ = block_on(self.remove(mark.clone())))?;
-        block_on(async {
-            self.replace(old, parts).await?;
-            self.remove(mark).await
-        })
-        .map_err(|error| io::Error::other(format!("{error}; it is left unfinished, with {COMMIT_MARK} in it")))
+        let unfinished = |error| io::Error::other(format!("{error}; its {} may be left, to be deleted", self.mark));
+        let release = || block_on(self.remove(self.key(&self.mark)?));
+        let old = match Self::await_turn(|| block_on(self.try_to_mark())).and_then(|()| check()) {
+            Ok(old) => old.unwrap_or_default(),
+            Err(error) if error.kind() == io::ErrorKind::NotConnected || release().is_err() => {
+                return Err(unfinished(error));
+            }
+            Err(error) => return Err(error),
+        };
+        block_on(self.replace(old, parts)).and_then(|()| release()).map_err(unfinished)
     }
 }
 

@@ -9,7 +9,7 @@ use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path as Key;
 use object_store::{ObjectStoreExt, PutPayload};
 
-use super::{S3, key};
+use super::{S3, key, settings};
 use crate::Monitor;
 use crate::storage::runtime::start;
 use crate::storage::upload::{Pieces, upload};
@@ -17,9 +17,11 @@ use crate::storage::{NewFile, Receipt, attempt_name};
 
 /// Ends the name of a file that holds the key and the id of an attempt's upload, each on a line.
 pub const NOTE: &str = "upload";
-const IN_FLIGHT: usize = 3;
+const MAX_REQUESTS: usize = 10_000;
+/// How many pieces may be on their way before the next request is filled.
+const PIECES_IN_FLIGHT: usize = 15;
 
-/// The pieces in one of an upload's 10,000 requests: the 5 MiB that S3 asks for until 20 GB have
+/// The pieces in one of an upload's requests: the 5 MiB that S3 asks for until 20 GB have
 /// been sent, and then enough to reach 2 TB.
 fn pieces_in(request: usize) -> usize {
     5 << request.saturating_sub(3250).div_euclid(750)
@@ -28,9 +30,15 @@ fn pieces_in(request: usize) -> usize {
 impl S3 {
     /// Sends the bytes of an upload, and returns the tags of its requests.
     pub(super) async fn send(&'static self, key: &Key, id: &str, mut pieces: Pieces) -> io::Result<Vec<String>> {
+        let connect =
+            async || settings::client(&self.bucket, settings::SILENCE_WHILE_SENDING).map(|(client, _)| client);
+        let sender = self.sender.get_or_try_init(connect).await?;
         let (mut tags, mut sending, mut is_last) = (Vec::new(), VecDeque::new(), false);
         while !is_last {
             let (number, mut body) = (tags.len() + sending.len(), Vec::new());
+            if number == MAX_REQUESTS {
+                return Err(io::Error::other("a part on S3 holds at most 2 TB; use more --reducers"));
+            }
             while !is_last && body.len() < pieces_in(number) {
                 let piece;
                 (piece, is_last) = pieces.next().await?;
@@ -38,9 +46,9 @@ impl S3 {
             }
             let (key, id, body) = (key.clone(), id.to_owned(), PutPayload::from_iter(body));
             if number == 0 || body.content_length() > 0 {
-                sending.push_back(start(async move { self.ask(self.client.put_part(&key, &id, number, body)).await }));
+                sending.push_back(start(async move { self.ask(sender.put_part(&key, &id, number, body)).await }));
             }
-            while (is_last || sending.len() >= IN_FLIGHT)
+            while (is_last || sending.len() * pieces_in(number) >= PIECES_IN_FLIGHT)
                 && let Some(sent) = sending.pop_front()
             {
                 tags.push(sent.await?.content_id);
@@ -91,6 +99,6 @@ mod tests {
     fn an_upload_holds_what_the_manual_says() {
         let mebibytes = |requests| (0..requests).map(pieces_in).sum::<usize>();
         assert_eq!(mebibytes(4000), 20_000);
-        assert!(mebibytes(10_000) << 20 > 2_000_000_000_000 && pieces_in(9999) < 5 << 10);
+        assert!(mebibytes(MAX_REQUESTS) << 20 > 2_000_000_000_000 && pieces_in(9999) < 5 << 10);
     }
 }
