@@ -133,9 +133,8 @@ class S3:
         return {name: self.request("GET", f"{directory}/{name}") for name in self.names(directory)}
 
     def remove(self, path: str) -> None:
-        for key in self._keys(path):
-            self.request("DELETE", f"{path}/{key}")
-        self.request("DELETE", path)
+        for file in [f"{path}/{key}" for key in self._keys(path)] or [path]:
+            self.request("DELETE", file)
 
     def uploads(self, directory: str = "") -> list[str]:
         """The paths under a directory of the uploads that are neither completed nor aborted."""
