@@ -1,16 +1,20 @@
 """A server on loopback, for the tests that use it through other people's programs."""
 
 import itertools
+import json
 import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.request import Request, urlopen
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 MRHOST = ROOT / "target/release/mrhost"
+NOSY = ROOT / "target/guests/wasm32-wasip2/release/nosy.wasm"
 NUMBERS = itertools.count(1)
 
 
@@ -19,6 +23,12 @@ class Server:
     url: str
     data: Path
     log: Path
+
+    def call(self, token: str, route: str, body: bytes | None = None) -> Any:  # noqa: ANN401
+        """The JSON answer to a GET, or to a POST if there is a body."""
+        request = Request(f"{self.url}/v1/{route}", body, {"Authorization": f"Bearer {token}"})
+        with urlopen(request) as answer:
+            return json.load(answer)
 
     def add_tenant(self, *quotas: str) -> str:
         """Gives the token of a new tenant."""

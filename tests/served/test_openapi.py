@@ -1,10 +1,11 @@
 """Requests that schemathesis makes from the server's own OpenAPI document."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-from served.conftest import Server
+from served.conftest import NOSY, Server
 
 CHECKS = [
     "not_a_server_error",
@@ -19,6 +20,12 @@ CHECKS = [
 
 def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> None:
     token = server.add_tenant("rate=100000")
+    server.call(token, "plugins", NOSY.read_bytes())
+    hooks = {
+        "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")),
+        "SERVER": server.url,
+        "TOKEN": token,
+    }
     flags = {
         "header": f"Authorization: Bearer {token}",
         "checks": ",".join(CHECKS),
@@ -31,5 +38,7 @@ def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> Non
     schemathesis = str(Path(sys.executable).with_name("schemathesis"))
     options = [f"--{name}={value}" for name, value in flags.items()]
     run = [schemathesis, "run", f"{server.url}/openapi.json", *options]
-    subprocess.run(run, cwd=tmp_path, check=True, timeout=600)
-    assert "panicked" not in server.log.read_text()
+    subprocess.run(run, cwd=tmp_path, env=os.environ | hooks, check=True, timeout=600)
+    log = server.log.read_text()
+    assert '"level":"ERROR"' not in log and "panicked" not in log
+    assert log.count('"state":"succeeded"') >= 10

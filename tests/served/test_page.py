@@ -1,5 +1,6 @@
 """The web page, in headless Chromium. Screenshots go to target/screenshots."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Locator, Page, Route, expect, sync_playwright
 
-from served.conftest import ROOT, Server
+from served.conftest import NOSY, ROOT, Server
 
 # With these, Chromium reaches for no other host.
 OFFLINE = [
@@ -22,7 +23,6 @@ OFFLINE = [
 KEY = "<img/src=x/onerror=alert(1)>"
 FILE_NAME = '<b onclick="alert(2)">&amp;.txt'
 LOG_LINE = "</pre><script>alert(3)</script>"
-NOSY = ROOT / "target/guests/wasm32-wasip2/release/nosy.wasm"
 
 expect.set_options(timeout=30_000)
 
@@ -241,15 +241,10 @@ def test_cancelling_deleting_and_signing_out(page: Page, server: Server) -> None
     token = server.add_tenant()
     sign_in(page, token)
     # A task for each byte makes a small job slow.
-    api, headers = f"{server.url}/v1", {"Authorization": f"Bearer {token}"}
-    dataset = page.request.post(f"{api}/datasets?name=slow", data=b"a\n" * 20**5, headers=headers)
-    plugin = page.request.post(f"{api}/plugins?name=nosy", data=NOSY.read_bytes(), headers=headers)
-    job = {
-        "job": plugin.json()["id"],
-        "inputs": [dataset.json()["id"]],
-        "engine": {"split_size": 1},
-    }
-    assert page.request.post(f"{api}/jobs", data=job, headers=headers).ok
+    dataset = server.call(token, "datasets?name=slow", b"a\n" * 20**5)["id"]
+    plugin = server.call(token, "plugins?name=nosy", NOSY.read_bytes())["id"]
+    job = {"job": plugin, "inputs": [dataset], "engine": {"split_size": 1}}
+    server.call(token, "jobs", json.dumps(job).encode())
     go(page, "Jobs")
     shoot(page, "jobs")
     page.get_by_role("link", name="nosy").click()
