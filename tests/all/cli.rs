@@ -111,7 +111,7 @@ fn the_report_has_each_stages_counters_and_is_written_for_a_failure_too() {
 
 /// A terminal: its screen, and the end that a program writes to.
 #[allow(unsafe_code)]
-fn terminal() -> (File, File) {
+pub fn terminal() -> (File, File) {
     let (mut screen, mut device) = (0, 0);
     // SAFETY: `openpty` accepts nulls for the rest, and on success gives two descriptors that nothing else owns.
     unsafe {
@@ -122,7 +122,7 @@ fn terminal() -> (File, File) {
 }
 
 /// Reads the screen until it has shown `phrase`.
-fn wait_for(screen: &mut File, phrase: &str) -> String {
+pub fn wait_for(screen: &mut File, phrase: &str) -> String {
     let (mut shown, mut byte) = (Vec::new(), [0]);
     while !shown.ends_with(phrase.as_bytes()) {
         assert!(screen.read_exact(&mut byte).is_ok(), "{phrase:?} is not in {}", shown.escape_ascii());

@@ -11,6 +11,7 @@ mod jobs;
 mod memory;
 mod output;
 mod phases;
+mod remote;
 mod resaved;
 mod sandbox;
 mod server;

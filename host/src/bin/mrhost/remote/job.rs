@@ -83,10 +83,11 @@ impl<'a> Submitted<'a> {
             }
             self.shown.1 += log.lines.len() as u64;
             for line in log.lines {
-                let text = server.line(&line.text);
                 match line.plugin {
-                    Some(plugin) => monitor.tell(Message::Log { plugin: &server.line(&plugin), line: &text }),
-                    None => monitor.warn(text),
+                    Some(plugin) => {
+                        monitor.tell(Message::Log { plugin: &server.line(&plugin), line: &server.line(&line.text) })
+                    }
+                    None => monitor.warn(server.lines(&line.text)),
                 }
             }
         }

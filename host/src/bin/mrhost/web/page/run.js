@@ -78,8 +78,8 @@ function options() {
   const skip = h("input", { type: "number", min: "0", max: String(Number.MAX_SAFE_INTEGER), placeholder: "0" });
   const fields = [
     field("Result's format", format, "CSV is for spreadsheets."),
-    field("Input's encoding", encoding, "Such as gbk, latin1 or utf-16."),
-    field("Bad records to skip", skip, "One more fails the job."),
+    field("Input's encoding", encoding, "As --encoding: gbk, latin1, utf-16…"),
+    field("Bad records to skip", skip, "As --skip-bad. One more fails the job."),
   ];
   const value = () => ({
     reading: { encoding: encoding.value.trim() || null, skip_bad: Number(skip.value) },
