@@ -46,7 +46,7 @@ pub use description::{Argument, Description, Parameter, ParameterKind};
 pub use disk::write_guarded;
 pub use encoding_rs::Encoding;
 pub use error::{Error, ErrorKind, Limit, Result};
-pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, serve_compile};
+pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, can_cache_in, serve_compile};
 pub use input::{Input, PinnedInput, Stored, list_inputs};
 pub use monitor::{Message, Monitor, Progress};
 pub use output::{

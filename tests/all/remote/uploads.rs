@@ -1,5 +1,7 @@
 //! What goes up, and what stays on the server.
 
+use std::os::unix::fs::FileExt;
+
 use super::proxy::Proxy;
 use super::support::Remote;
 use crate::support::{Dir, guest};
@@ -24,6 +26,18 @@ fn what_the_tenant_has_does_not_go_up_again() {
     let datasets = remote.list("datasets");
     assert_eq!(datasets.len(), 3, "no result stays");
     assert!(datasets.iter().chain(&remote.list("plugins")).all(|object| object["expires"].is_string()));
+}
+
+#[test]
+fn a_large_file_that_changes_under_the_same_size_and_time_goes_up_again() {
+    let (remote, dir) = (Remote::start(""), Dir::with([("in", &"1\n".repeat(5_000_000))]));
+    let proxy = Proxy::faithful(&remote.url());
+    let max = || (remote.run_at(&dir, &proxy.url, "max in").rows().to_owned(), uploads(&proxy).len());
+    assert_eq!([max(), max()], [("1\n".into(), 1), ("1\n".into(), 0)]);
+    let file = std::fs::File::options().write(true).open(dir.path("in")).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    file.write_all_at(b"9", 7_000_000).and_then(|()| file.set_modified(modified)).unwrap();
+    assert_eq!([max(), max()], [("9\n".into(), 1), ("9\n".into(), 0)]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use mrhost::{Error, ErrorKind, Limits, Monitor, Result, Size};
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
@@ -115,7 +116,7 @@ impl Client {
             } else if spent > QUIET_PATIENCE && !std::mem::replace(&mut told, true) {
                 self.monitor.warn(format!("{error}; trying again for up to {} s", PATIENCE.as_secs()));
             }
-            _ = self.wait(async { Ok(tokio::time::sleep(delay).await) });
+            _ = self.wait(async { tokio::time::sleep(delay).map(Ok).await });
             self.monitor.check()?;
             pause = LONGEST_PAUSE.min(pause * 2);
         }

@@ -4,6 +4,7 @@
 
 mod chunks;
 mod client;
+mod digest;
 mod download;
 mod inputs;
 mod job;

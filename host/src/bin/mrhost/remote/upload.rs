@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{Body, Method};
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::chunks::Chunks;
 use super::client::{Client, Fault, SILENCE};
@@ -82,12 +81,7 @@ impl<'a> Uploader<'a> {
     pub fn store(&self, shelf: Shelf, input: &Input) -> Result<String> {
         let (client, name, size) = (self.client, input.name(), input.size().unwrap_or_default());
         self.check_size(name, size)?;
-        let mut digest = Sha256::new();
-        Chunks::of(input, &client.monitor)?.try_for_each(|chunk| {
-            digest.update(chunk);
-            Ok(())
-        })?;
-        let digest = hex::encode(digest.finalize());
+        let digest = super::digest::sha256(input, &client.monitor)?;
         let slot = Arc::clone(self.ids.lock().entry((shelf, digest.clone())).or_default());
         let mut counted = 0;
         // Each try looks first, since an upload may have arrived though its answer did not.
