@@ -23,5 +23,5 @@ def before_call(_context: object, case: schemathesis.Case[Any], _kwargs: object)
     is_job = (case.method, case.path) == ("POST", "/v1/jobs")
     if is_job and isinstance(case.body, dict) and next(SUBMISSIONS) % 2 == 0:
         options = {"reading", "output", "engine", "limits", "stop_after"} & case.body.keys()
-        real = {"job": "wordcount", "inputs": [_new_dataset()]}
+        real: dict[str, Any] = {"job": "wordcount", "inputs": [_new_dataset()]}
         case.body = {name: case.body[name] for name in sorted(options)} | real

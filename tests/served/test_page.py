@@ -50,8 +50,8 @@ def page(browser: Browser, server: Server) -> Iterator[Page]:
     assert wrong == []
 
 
-def shoot(page: Page, name: str) -> None:
-    page.screenshot(path=ROOT / f"target/screenshots/{name}.png", full_page=True)
+def shoot(page: Page, name: str, whole: bool = True) -> None:
+    page.screenshot(path=ROOT / f"target/screenshots/{name}.png", full_page=whole)
 
 
 def button(page: Page, name: str) -> Locator:
@@ -174,7 +174,9 @@ def test_dates_make_a_line(page: Page, server: Server) -> None:
     scale = (heights[0] - heights[6]) / (means[6] - means[0])
     assert scale > 0
     assert heights == pytest.approx([heights[0] - scale * (mean - means[0]) for mean in means])
-    shoot(page, "line")
+    page.set_viewport_size({"width": 900, "height": 740})
+    page.mouse.move(0, 0)
+    shoot(page, "line", whole=False)
 
 
 def test_a_large_result_is_bounded_and_downloads_whole(
