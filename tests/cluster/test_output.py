@@ -49,6 +49,13 @@ def test_only_a_jobs_own_output_is_ever_replaced(store: Store, mrhost: Mrhost, h
     assert litter(store, home) == ["bad", "mine"]
 
 
+def test_an_output_that_was_deleted_can_be_written_again(s3: S3, mrhost: Mrhost, home: str) -> None:
+    for _ in range(2):
+        rows(mrhost("run", "count", "-o", s3.url + home, env=s3.env))
+        assert s3.read_dir(home) == {"_SUCCESS": b"", "part-r-00000": b"0\n"}
+        s3.remove(home)
+
+
 def test_an_input_is_known_under_another_address(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
     hdfs.put({f"{home}/part-r-00000": b"1\n"})
     other = hdfs.url.replace("127.0.0.1", "localhost") + home

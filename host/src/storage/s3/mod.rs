@@ -161,7 +161,9 @@ impl Store for S3 {
     }
 
     fn occupant(&self, path: &Path) -> io::Result<Option<Kind>> {
-        found(block_on(self.look_up(path, false)).map(|entry| entry.kind))
+        // An empty object is not in the way, and some servers show a directory that was emptied as one.
+        let entry = found(block_on(self.look_up(path, false)))?;
+        Ok(entry.filter(|entry| entry.size != Some(0)).map(|entry| entry.kind))
     }
 
     fn check_removable(&self, _: &Path) -> io::Result<()> {
