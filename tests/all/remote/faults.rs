@@ -47,6 +47,27 @@ fn an_answer_that_breaks_off_is_resumed() {
 }
 
 #[test]
+fn a_download_that_ends_early_without_saying_so_is_resumed() {
+    let (remote, dir) = (Remote::start(""), Dir::with([("in", "a\nb\n")]));
+    let proxy = Proxy::to(&remote.url(), |request, pass_on| {
+        let answer = pass_on();
+        Some(if request.is("GET", "/content") { Message { body: answer.body[..2].into(), ..answer } } else { answer })
+    });
+    assert_eq!(remote.run_at(&dir, &proxy.url, "sort in").rows(), "a\nb\n");
+}
+
+#[test]
+fn a_run_that_stops_before_its_submission_is_answered_leaves_no_job() {
+    let (remote, dir, mut first) = (Remote::start(""), Dir::with([("in", "1\n")]), true);
+    let proxy = Proxy::to(&remote.url(), move |request, pass_on| {
+        let (answer, lost) = (pass_on(), request.is("POST", "/v1/jobs?") && std::mem::take(&mut first));
+        Some(if lost { Message::answer("502 Bad Gateway", "").header("retry-after: 30") } else { answer })
+    });
+    remote.run_at(&dir, &proxy.url, "sum in --timeout 3s").ends(3, ["limit on time"]);
+    assert_eq!(remote.list("jobs").len(), 0);
+}
+
+#[test]
 fn a_low_quota_on_requests_only_slows_a_run() {
     let (remote, dir) = (Remote::start("rate=4"), Dir::with([("a", "1\n"), ("b", "2\n"), ("c", "3\n")]));
     assert_eq!(remote.run(&dir, "sum a b c").rows(), "6\n");

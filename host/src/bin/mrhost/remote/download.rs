@@ -1,26 +1,26 @@
 //! Fetching a result.
 
-use mrhost::{Error, ErrorKind, Receiver, Result};
+use mrhost::{Receiver, Result};
 use reqwest::Method;
 use reqwest::header::{CONTENT_RANGE, RANGE};
 
 use super::client::{Client, Fault, SILENCE};
-use crate::api::Part;
+use crate::api::{Dataset, Part};
 
 /// Gives a dataset's bytes to `write`, each of them once even if the connection breaks.
 pub fn content(client: &Client, dataset: &str, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let Dataset { bytes, .. } = client.call(|| client.request(Method::GET, &["datasets", dataset]))?;
+    client.monitor.start_phase("download".into(), Some(bytes));
     let mut done = 0;
-    loop {
+    while done < bytes {
         let from = done;
-        let finished = client.retry(|| match rest(client, dataset, &mut done, &mut write) {
+        client.retry(|| match rest(client, dataset, &mut done, &mut write) {
             // A try that got further earns new patience.
-            Err(Fault::Passing(..)) if done > from => Ok(false),
-            outcome => outcome.map(|()| true),
+            Ok(()) | Err(Fault::Passing(..)) if done > from => Ok(()),
+            outcome => outcome.and(Err(client.broken("the download ended early"))),
         })?;
-        if finished {
-            return Ok(());
-        }
     }
+    if done > bytes { Err(client.nonsense("the result is longer than it was said to be")) } else { Ok(()) }
 }
 
 /// One try at what follows the first `done` bytes.
@@ -37,9 +37,7 @@ fn rest(
     let answer = async { tokio::time::timeout(SILENCE, client.send(request)).await };
     let mut response = client.wait(async { answer.await.map_err(|_| client.broken("it went silent"))? })?;
     let range = response.headers().get(CONTENT_RANGE).map(|range| range.as_bytes());
-    if *done == 0 {
-        client.monitor.start_phase("download".into(), response.content_length());
-    } else if !range.is_some_and(|range| range.starts_with(format!("bytes {done}-").as_bytes())) {
+    if *done > 0 && !range.is_some_and(|range| range.starts_with(format!("bytes {done}-").as_bytes())) {
         return Err(client.nonsense("it does not go on where the download broke off").into());
     }
     while let Some(chunk) = client.wait(client.chunk(&mut response))? {
@@ -57,14 +55,12 @@ pub fn parts(client: &Client, dataset: &str, receiver: &mut Receiver<'_>) -> Res
     if parts.is_empty() {
         return Err(misfit());
     }
-    // The job has run by now, so no failure is the command's.
-    let failed = |error: Error| if error.kind() == ErrorKind::Usage { client.nonsense(error) } else { error };
     let (mut parts, mut room) = (parts.iter(), 0);
     content(client, dataset, |mut bytes| {
         while !bytes.is_empty() {
             if room == 0 {
                 let part = parts.next().ok_or_else(misfit)?;
-                receiver.begin_part(&part.name).map_err(failed)?;
+                receiver.begin_part(&part.name)?;
                 room = part.bytes;
             }
             let (own, rest) = bytes.split_at(room.min(bytes.len() as u64) as usize);
@@ -76,5 +72,5 @@ pub fn parts(client: &Client, dataset: &str, receiver: &mut Receiver<'_>) -> Res
     if room > 0 || parts.clone().any(|part| part.bytes > 0) {
         return Err(misfit());
     }
-    parts.try_for_each(|part| receiver.begin_part(&part.name).map_err(failed))
+    parts.try_for_each(|part| receiver.begin_part(&part.name))
 }

@@ -67,7 +67,8 @@ fn upload_batch(batch: &[&Input], uploader: &Uploader<'_>) -> Result<Vec<InputRe
         })?;
         ranges.push((offset as u64, (pack.len() - offset) as u64));
     }
-    let name = format!("{} and {} more", batch[0].name(), batch.len() - 1);
+    // The web page knows a pack by this name, and does not offer it as an input.
+    let name = format!(".pack of {} and {} more", batch[0].name(), batch.len() - 1);
     let id = uploader.store(Shelf::Datasets, &Input::bytes(name, pack))?;
     Ok(batch.iter().zip(ranges).map(|(input, range)| reference(input, id.clone(), Some(range))).collect())
 }

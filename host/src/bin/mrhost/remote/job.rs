@@ -10,10 +10,15 @@ use crate::api::{IDEMPOTENCY_KEY, Job, JobRequest, JobState, Log, LogQuery, Wait
 
 /// The server answers when the job ends, and otherwise this often, for its progress and its log.
 const POLL: WaitQuery = WaitQuery { wait: Some(0.25) };
-/// How long cancelling and deleting may each take. An interrupted command has 3 s for both.
-const LEAVING: Duration = Duration::from_millis(1200);
+/// How long finding, cancelling and deleting a job may each take. An interrupted command has 3 s for all.
+const LEAVING: Duration = Duration::from_millis(900);
 /// The same for deleting, where nobody is waiting for the command to stop.
 const TIDYING: Duration = Duration::from_secs(15);
+
+/// Once a job has been submitted, a failure no longer means that the command was wrong and nothing ran.
+pub fn too_late(error: Error) -> Error {
+    if error.kind() == ErrorKind::Usage { Error::new(ErrorKind::Storage, error) } else { error }
+}
 
 /// Dropping it cancels the job, and deletes it with its result.
 pub struct Submitted<'a> {
@@ -27,25 +32,32 @@ impl<'a> Submitted<'a> {
     /// Submits a job. The inner error says that the server no longer has something that the job names.
     pub fn new(client: &'a Client, request: &JobRequest) -> Result<Result<Self>> {
         let key = hex::encode(rand::random::<[u8; 16]>());
-        let job = client.retry(|| {
-            client.monitor.check()?;
-            let submit = client.request(Method::POST, &["jobs"]).query(&POLL).header(IDEMPOTENCY_KEY, &key);
-            // Ctrl-C does not cut this short, since only the answer says which job to cancel.
-            match client.runtime.block_on(client.json(submit.json(request).timeout(SILENCE))) {
-                Err(Fault::Missing(error)) => Ok(Err(error)),
-                outcome => outcome.map(Ok),
+        let submit = |asker: &Client| {
+            asker.retry(|| {
+                let submit = asker.request(Method::POST, &["jobs"]).query(&POLL).header(IDEMPOTENCY_KEY, &key);
+                match asker.wait(asker.json(submit.json(request).timeout(SILENCE))) {
+                    Err(Fault::Missing(error)) => Ok(Err(error)),
+                    outcome => outcome.map(|job| Ok(Self { client, job, shown: (None, 0) })),
+                }
+            })
+        };
+        client.monitor.check()?;
+        submit(client).inspect_err(|_| {
+            // Only an answer says which job to cancel, and the key gets the same one again.
+            if client.monitor.check().is_err() && submit(&client.for_at_most(LEAVING)).is_err() {
+                client.monitor.warn(format!("the job may be running on {}", client.server));
             }
-        })?;
-        Ok(job.map(|job| Self { client, job, shown: (None, 0) }))
+        })
     }
 
     /// Shows the job's progress and log until it ends, and gives the id of its result.
     pub fn follow(&mut self) -> Result<String> {
         let client = self.client;
-        self.show(client)?;
+        self.show(client).map_err(too_late)?;
         while !self.job.state.has_ended() {
-            self.job = client.call(|| client.request(Method::GET, &["jobs", &self.job.id]).query(&POLL))?;
-            self.show(client)?;
+            self.job =
+                client.call(|| client.request(Method::GET, &["jobs", &self.job.id]).query(&POLL)).map_err(too_late)?;
+            self.show(client).map_err(too_late)?;
         }
         match (self.job.state, self.job.output.clone(), self.job.error.clone()) {
             (JobState::Succeeded, Some(result), _) => Ok(result),
@@ -96,7 +108,7 @@ impl<'a> Submitted<'a> {
 
     /// Stops the job, and fetches the end of its log and its report.
     fn cancel(&mut self) -> Result<()> {
-        let (client, wait) = (self.client.for_at_most(LEAVING), WaitQuery { wait: Some(0.8) });
+        let (client, wait) = (self.client.for_at_most(LEAVING), WaitQuery { wait: Some(0.6) });
         self.job = client.call(|| client.request(Method::POST, &["jobs", &self.job.id, "cancel"]).query(&wait))?;
         self.show(&client)
     }

@@ -42,10 +42,11 @@ pub fn run(url: &str, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()
             .map_err(|error| error.with_detail("the tenant's quota `stored` may have no room for all of the inputs"))
     })?;
     let result = job.follow()?;
-    match parts {
-        true => download::parts(&client, &result, &mut receiver)?,
-        false => download::content(&client, &result, |bytes| receiver.write(bytes))?,
-    }
+    let fetched = match parts {
+        true => download::parts(&client, &result, &mut receiver),
+        false => download::content(&client, &result, |bytes| receiver.write(bytes)),
+    };
+    fetched.map_err(job::too_late)?;
     monitor.check()?;
     receiver.commit()
 }
