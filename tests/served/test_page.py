@@ -134,10 +134,11 @@ def test_from_signing_in_to_the_chart_with_markup_everywhere(page: Page, server:
 
 def test_parameters_make_the_form(page: Page, server: Server) -> None:
     sign_in(page, server.add_tenant())
-    choose(page, "wordcount", "stop.txt", "the\n")
     choose(page, "wordcount", "text.txt", "the cat, the hat; a cat\n")
     page.get_by_label("split").select_option("letters")
+    upload(page, "stop.txt", "the\n")
     page.get_by_label("stopwords").select_option(label="stop.txt")
+    expect(page.get_by_role("checkbox", name="stop.txt")).not_to_be_checked()
     button(page, "Then another job…").click()
     page.get_by_label("n", exact=True).fill("two")
     button(page, "Run").click()
@@ -151,15 +152,15 @@ def test_parameters_make_the_form(page: Page, server: Server) -> None:
 @pytest.mark.parametrize("form", ["text", "csv", "jsonl"])
 def test_every_format_gives_the_same_table(page: Page, server: Server, form: str) -> None:
     sign_in(page, server.add_tenant())
-    choose(page, "stats", "in.csv", 'k,v\n"a, ""b""",12345678901234567890.5\n天,-2\n天,-3\n')
+    choose(page, "stats", "in.csv", 'k,v\n"a, ""b""",12345678901234567890.5\n@天,-2\n@天,-3\n')
     for name, value in {"key": "k", "value": "v", "ops": "count,sum"}.items():
         page.get_by_label(name, exact=True).fill(value)
     page.get_by_text("Options").click()
     page.get_by_label("Result's format").select_option(form)
     run(page)
-    expect(cells(page)).to_have_text(['a, "b"', "1", "12345678901234567890.5", "天", "2", "-5"])
+    expect(cells(page)).to_have_text(["@天", "2", "-5", 'a, "b"', "1", "12345678901234567890.5"])
     page.get_by_label("Column to chart").select_option(index=1)
-    expect(page.locator(".bars b")).to_have_text(["12345678901234567890.5", "-5"])
+    expect(page.locator(".bars b")).to_have_text(["-5", "12345678901234567890.5"])
 
 
 def test_dates_make_a_line(page: Page, server: Server) -> None:
@@ -177,6 +178,19 @@ def test_dates_make_a_line(page: Page, server: Server) -> None:
     page.set_viewport_size({"width": 900, "height": 740})
     page.mouse.move(0, 0)
     shoot(page, "line", whole=False)
+
+
+def test_numbers_in_a_key_are_keys(page: Page, server: Server) -> None:
+    sign_in(page, server.add_tenant())
+    choose(page, "stats", "in.csv", "place,month,v\na,10,5\na,2,6\na,1,7\n")
+    for name, value in {"key": "month", "value": "v", "ops": "sum"}.items():
+        page.get_by_label(name, exact=True).fill(value)
+    run(page)
+    expect(page.locator(".line circle title")).to_have_text(["1: 7", "2: 6", "10: 5"])
+    page.get_by_role("link", name="Change and run again").click()
+    page.get_by_label("key", exact=True).fill("place,month")
+    run(page)
+    expect(page.locator(".bars span")).to_have_text(["a · 1", "a · 10", "a · 2"])
 
 
 def test_a_large_result_is_bounded_and_downloads_whole(

@@ -33,6 +33,12 @@ function url(route, query) {
   return `v1/${route.map(encodeURIComponent).join("/")}${search.size > 0 ? `?${search}` : ""}`;
 }
 
+/**
+ * Whether it holds many files that `mrhost run --server` has run together, which make no sense as one input.
+ * @param {import("./types.js").Stored} dataset
+ */
+export const isPack = ({ name }) => name.startsWith(".pack of ");
+
 /** A failure that may pass by itself. */
 export class Passing extends Error {}
 
@@ -100,7 +106,7 @@ export function upload(shelf, file, onProgress, signal) {
     request.setRequestHeader("content-type", "application/octet-stream");
     request.responseType = "json";
     request.upload.onprogress = (event) => onProgress(event.loaded);
-    request.onerror = () => reject(new Error("The upload broke off. The file may be unreadable, or the server down."));
+    request.onerror = () => reject(new Error("The upload broke off. Your storage may be full, or the server down."));
     request.onabort = () => reject(signal.reason);
     request.onload = () => {
       if (request.status >= 300) return reject(refusal(request.status, request.response));

@@ -81,9 +81,17 @@ export function chart(table, partial) {
   let keys = columns.length;
   while (keys > 1 && isNumeric(table, keys - 1)) keys--;
   if (keys === columns.length) return null;
+  // A number may be part of the key, as a year is, and then the columns before it repeat.
+  const repeats = () => new Set(rows.map((row) => row.slice(0, keys).join("\t"))).size < rows.length;
+  while (keys < columns.length - 1 && repeats()) keys++;
+  const numbered = keys === 1 && isNumeric(table, 0);
+  const collator = new Intl.Collator("en", { numeric: true });
+  const byKey = (/** @type {Point} */ a, /** @type {Point} */ b) =>
+    numbered ? Number(a.key) - Number(b.key) : collator.compare(a.key, b.key);
 
   // Dates and numbers have an order of their own, which a line shows.
-  let kind = rows.length > 2 && rows.every((row) => /^\d[\d\-/.:T ]*$/.test(row[0])) ? "Line" : "Bars";
+  let kind =
+    rows.length > 2 && keys === 1 && (numbered || rows.every((row) => /^\d{4}[-/]\d/.test(row[0]))) ? "Line" : "Bars";
   const figure = h("figure", {});
   const choices = columns.slice(keys).map((name) => h("option", {}, name));
   const number = h("select", { "aria-label": "Column to chart", hidden: choices.length < 2 }, ...choices);
@@ -95,7 +103,7 @@ export function chart(table, partial) {
       .map((row) => ({ key: row.slice(0, keys).join(" · "), text: row[column], value: Number(row[column]) }));
     const title = `${columns[column]} by ${columns.slice(0, keys).join(" and ")}`;
     fill(heading, title, partial && `, in the first ${grouped(rows.length)} rows only`);
-    fill(figure, ...(kind === "Line" ? [line(points, title)] : bars(points)));
+    fill(figure, ...(kind === "Line" ? [line(points.toSorted(byKey), title)] : bars(points)));
   };
   number.onchange = draw;
   draw();

@@ -1,6 +1,6 @@
 // What a dataset holds: a result as a chart and a table, and an upload as its first lines.
 
-import { json, send } from "./api.js";
+import { isPack, json, send } from "./api.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { isNumeric, parseTable } from "./rows.js";
@@ -102,7 +102,7 @@ export async function resultCards(dataset, signal) {
   const { chart, body } = await (dataset.result ? result(dataset, dataset.result, signal) : upload(dataset, signal));
   const alert = alertBox();
   const heading = h("h2", {}, dataset.result ? `Result: ${counted(dataset.result.rows, "row")}` : "Contents");
-  const reuse = h("a", { href: `#/run/${dataset.id}`, className: "button" }, "Use as input");
+  const reuse = !isPack(dataset) && h("a", { href: `#/run/${dataset.id}`, className: "button" }, "Use as input");
   const header = h("header", {}, heading, reuse, downloadButton(dataset, alert));
   return [chart, h("section", { className: "card" }, header, alert, ...body)];
 }

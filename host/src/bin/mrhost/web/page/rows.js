@@ -41,7 +41,8 @@ function csvRows(text, separator) {
   const rows = [];
   let row = [];
   for (const [, quoted, plain, end] of text.matchAll(field)) {
-    row.push(quoted?.replaceAll('""', '"') ?? plain);
+    // What a spreadsheet would take for a formula was given an apostrophe.
+    row.push((quoted?.replaceAll('""', '"') ?? plain).replace(/^'(?=[\t\r]|\s*[=+\-@])/, ""));
     if (end !== separator) {
       if (rows.push(row) === MAX_ROWS) break;
       row = [];
@@ -63,8 +64,11 @@ const keepDigits = (_, value, context) => (typeof value === "number" ? (context?
  * @param {boolean} header
  */
 function jsonRows(text, header) {
+  // Bytes that are not UTF-8 are written as an array.
+  const shown = (/** @type {unknown} */ value) =>
+    Array.isArray(value) ? new TextDecoder().decode(Uint8Array.from(value)) : String(value ?? "");
   const parsed = lines(text).map((line) => JSON.parse(line, keepDigits));
-  const rows = parsed.map((row) => Object.values(row).map((value) => String(value ?? "")));
+  const rows = parsed.map((row) => Object.values(row).map(shown));
   return header && parsed.length > 0 ? [Object.keys(parsed[0]), ...rows] : rows;
 }
 

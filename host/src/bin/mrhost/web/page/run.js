@@ -1,6 +1,6 @@
 // The form that submits a job.
 
-import { json } from "./api.js";
+import { isPack, json } from "./api.js";
 import { fill, h } from "./dom.js";
 import { option, step } from "./step.js";
 import { moment, size } from "./units.js";
@@ -25,7 +25,7 @@ function inputPicker(datasets, first) {
   const ticked = new Map();
   const element = h("div", { className: "choices", role: "group", "aria-label": "Input" });
   const add = (/** @type {Stored} */ { id, name, bytes, created }, /** @type {boolean} */ checked) => {
-    const [box, place] = [h("input", { type: "checkbox", checked }), h("small", {})];
+    const [box, place] = [h("input", { type: "checkbox", value: id, checked }), h("small", {})];
     const update = () => {
       if (box.checked) ticked.set(id, place);
       else ticked.delete(id);
@@ -101,7 +101,7 @@ export async function runView(signal, id) {
   const [bundled, plugins, datasets] = await Promise.all([
     json(["bundled"], { signal }),
     newest("plugins"),
-    newest("datasets"),
+    newest("datasets").then((all) => all.filter((/** @type {Stored} */ dataset) => !isPack(dataset))),
   ]);
   const isOwn = (/** @type {Stored} */ item) => item.id === id;
   if (id && !plugins.some(isOwn) && !datasets.some(isOwn)) datasets.push(await json(["datasets", id], { signal }));
@@ -116,6 +116,13 @@ export async function runView(signal, id) {
   const [alert, button] = [alertBox(), h("button", { className: "primary" }, "Run")];
   const input = h("section", { className: "card" }, h("h2", {}, "Input"), inputs.element, upload);
   const form = h("form", { className: "stack" }, input, jobs.element, settings.element, alert, h("div", {}, button));
+
+  // An upload is ticked as an input, which one that turns out to be a parameter's file should not be.
+  jobs.element.onchange = ({ target }) => {
+    if (!(target instanceof HTMLSelectElement) || target.dataset.kind !== "file") return;
+    for (const box of inputs.element.querySelectorAll("input"))
+      if (box.checked && box.value === target.value) box.click();
+  };
 
   // Pressing the button again after a lost answer must not start a second job.
   let last = { body: "", key: "" };

@@ -45,7 +45,8 @@ function enqueue(shelf, file) {
     // A browser shows no answer that comes before it has sent everything, so this cannot be left to the server.
     /** @type {import("./types.js").Tenant} */
     const { quotas } = await json(["tenant"], { signal: stopping.signal });
-    if (file.size > quotas.upload) throw new Error(`An upload may have at most ${size(quotas.upload)}.`);
+    const most = Math.min(quotas.upload, quotas.stored);
+    if (file.size > most) throw new Error(`An upload may have at most ${size(most)}.`);
     const stored = await upload(shelf, file, onProgress, stopping.signal);
     row.remove();
     listeners[shelf](stored);
