@@ -58,6 +58,15 @@ fn many_small_files_go_up_in_packs_that_outlast_a_change() {
 }
 
 #[test]
+fn too_many_files_are_refused_before_any_is_uploaded() {
+    let (remote, dir) = (Remote::start(""), Dir::with([]));
+    (0..1001).for_each(|number| dir.write(&format!("in/{number}"), "1\n"));
+    let proxy = Proxy::faithful(&remote.url());
+    remote.run_at(&dir, &proxy.url, &format!("sum{}", " in".repeat(100))).ends(2, ["at most 100000 files"]);
+    assert!(uploads(&proxy).is_empty());
+}
+
+#[test]
 fn packs_fit_a_small_quota_on_uploads() {
     let (remote, dir) = (Remote::start("upload=1K"), Dir::with([]));
     (0..40).for_each(|number| dir.write(&format!("in/{number}"), format!("{number:300}\n")));

@@ -37,3 +37,7 @@ pub use tenant::*;
 
 /// The header that makes a submission safe to retry.
 pub const IDEMPOTENCY_KEY: &str = "idempotency-key";
+/// The most files that a job reads.
+pub const MAX_FILES: usize = 100_000;
+/// The most datasets and plugins that a job uses.
+pub const MAX_OBJECTS: usize = 10_000;

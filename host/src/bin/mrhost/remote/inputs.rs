@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use mrhost::{Input, Result};
+use mrhost::{Error, Input, Result};
 
 use super::chunks::Chunks;
 use super::upload::{Shelf, Uploader, over_quota};
-use crate::api::InputRef;
+use crate::api::{InputRef, MAX_FILES, MAX_OBJECTS};
 
 const THREADS: usize = 8;
 /// Up to this many inputs are each a dataset, which any later run finds whatever else it reads.
@@ -82,6 +82,13 @@ pub fn upload(inputs: &[Input], uploader: &Uploader<'_>) -> Result<Vec<InputRef>
         return Err(over_quota("stored", uploader.max_stored).at("the inputs together"));
     }
     let (monitor, batches, next) = (&uploader.client.monitor, batches(inputs), AtomicUsize::new(0));
+    if inputs.len() > MAX_FILES || batches.len() > MAX_OBJECTS {
+        return Err(Error::usage(format!(
+            "a job on a server may read at most {MAX_FILES} files, in at most {MAX_OBJECTS} uploads; these are {} in {}",
+            inputs.len(),
+            batches.len()
+        )));
+    }
     monitor.start_phase("upload".into(), inputs.iter().map(Input::size).sum());
     let work = || {
         let mut done = Vec::new();

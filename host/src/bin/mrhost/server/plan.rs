@@ -10,13 +10,13 @@ use rusqlite::Connection;
 use super::store::objects;
 use super::store::tenants::Tenant;
 use super::{Result, Server, home, options};
-use crate::api::{Dataset, FailureKind, InputRef, JobRequest, Param, Part, Plugin, PluginRef, StopAfter};
+use crate::api::{
+    Dataset, FailureKind, InputRef, JobRequest, MAX_FILES, MAX_OBJECTS, Param, Part, Plugin, PluginRef, StopAfter,
+};
 use crate::worker::channel::{Component, InputFile, RunTask, Step, Value};
 
 const MAX_STEPS: usize = 32;
 const MAX_PARAMETERS: usize = 1000;
-const MAX_FILES: usize = 100_000;
-const MAX_OBJECTS: usize = 10_000;
 const MAX_PARAMETER_BYTES: u64 = 256 << 20;
 /// Of all the inputs' names. A long name is repeated for each part of its dataset.
 const MAX_NAMES_BYTES: usize = 16 << 20;
