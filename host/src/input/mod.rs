@@ -106,6 +106,11 @@ impl Input {
         Self::new(name, Data::Stored(Arc::new(stored)))
     }
 
+    /// The first `size` bytes of an open file that nothing writes to any more.
+    pub fn file(name: impl Into<String>, file: impl Into<Arc<File>>, size: u64) -> Self {
+        Self::stored(name, file::LocalFile::open_already(file.into(), 0..size))
+    }
+
     /// Bytes that are read once, in order. A reader that waits should return
     /// [`io::ErrorKind::Interrupted`] now and then, so that the run can be stopped.
     pub fn stream(name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
@@ -119,7 +124,7 @@ impl Input {
     /// What an earlier job of the chain wrote.
     pub(crate) fn intermediate(name: String, contents: Option<(Arc<File>, u64)>) -> Self {
         let input = match contents {
-            Some((file, size)) => Self::stored(name, file::LocalFile::open_already(file, 0..size)),
+            Some((file, size)) => Self::file(name, file, size),
             None => Self::bytes(name, []),
         };
         Self { exact: true, ..input }
