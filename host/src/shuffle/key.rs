@@ -89,7 +89,6 @@ impl KeyCodec {
         out: &mut Column,
     ) {
         let (chosen, columns) = (self.custom_parts.zip(columns.last()), &columns[..self.fields.len()]);
-        let open_fields = if self.open_ended { columns.len() } else { 0 };
         for row in 0..rows {
             out.push_with(
                 #[inline(always)]
@@ -98,7 +97,7 @@ impl KeyCodec {
                         out.extend_from_slice(&(chosen.integer(row).rem_euclid(parts.into()) as u16).to_be_bytes());
                     }
                     for (at, column) in columns.iter().enumerate() {
-                        encode_field(&field(at), at + 1 == open_fields, escaping, column, row, out);
+                        encode_field(&field(at), self.is_open(at), escaping, column, row, out);
                     }
                 },
             );
