@@ -161,10 +161,14 @@ fn a_terminal_gets_one_progress_bar_that_is_gone_at_the_end() {
 fn anything_else_gets_no_progress_bar() {
     let dir = Dir::with([]);
     let mut child = dir.command("run sum").stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.as_mut().unwrap().write_all(b"1\n").unwrap();
+    // This is more than a pipe holds, so the pause, in which a terminal would get its bar, falls within the map phase.
+    child.stdin.as_mut().unwrap().write_all("1\n".repeat(1_000_000).as_bytes()).unwrap();
     std::thread::sleep(std::time::Duration::from_millis(600));
     let outcome = Outcome::from(child.wait_with_output().unwrap());
-    assert!(outcome.stderr.starts_with("mrhost: 1 record") && !outcome.stderr.contains(['\r', '\x1b']), "{outcome:?}");
+    assert!(
+        outcome.stderr.starts_with("mrhost: 1000000 records") && !outcome.stderr.contains(['\r', '\x1b']),
+        "{outcome:?}"
+    );
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Starting and stopping Spark.
 
 use std::os::unix::process::ExitStatusExt;
-use std::time::{Duration, Instant};
+use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
+use crate::server::harness::eventually;
 use crate::support::{Dir, Outcome};
 
 #[test]
@@ -57,22 +58,36 @@ fn paths_that_tasks_cannot_see_are_refused_before_any_is_mapped() {
     }
 }
 
-#[test]
-fn an_interrupt_or_a_timeout_ends_spark_and_leaves_nothing() {
-    for flags in ["", "--timeout 6s"] {
-        let dir = Dir::with([("in", "1\n")]);
-        let mut run = dir.spark_command(&format!("sum in -o out @hang= @slots=1 {flags}")).spawn().unwrap();
-        let started = Instant::now();
-        while dir.path("hanging").metadata().map_or(0, |file| file.len()) == 0 {
-            assert!(run.try_wait().unwrap().is_none() && started.elapsed() < Duration::from_secs(60));
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        if flags.is_empty() {
-            kill_process(Pid::from_child(&run), Signal::INT).unwrap();
-        }
-        let status = run.wait_with_output().unwrap().status;
-        assert_eq!((status.signal(), status.code()), if flags.is_empty() { (Some(2), None) } else { (None, Some(3)) });
-        assert!(test_kill_process(Pid::from_raw(dir.read("hanging").parse().unwrap()).unwrap()).is_err());
-        assert!(dir.list("").iter().all(|name| name != "out" && !name.starts_with('.')), "{:?}", dir.list(""));
+/// A run whose Spark has begun to hang, unless its time was up before then.
+fn hanging(flags: &str) -> Option<(Dir, Child)> {
+    let dir = Dir::with([("in", "1\n")]);
+    let mut run = dir.spark_command(&format!("sum in -o out @hang= @slots=1 {flags}")).spawn().unwrap();
+    let hangs = || dir.path("hanging").metadata().is_ok_and(|file| file.len() > 0);
+    eventually(|| (hangs() || run.try_wait().unwrap().is_some()).then_some(()));
+    if hangs() {
+        return Some((dir, run));
     }
+    Outcome::from(run.wait_with_output().unwrap()).ends(3, ["--timeout"]);
+    None
+}
+
+#[track_caller]
+fn assert_nothing_is_left(dir: &Dir) {
+    assert!(test_kill_process(Pid::from_raw(dir.read("hanging").parse().unwrap()).unwrap()).is_err());
+    assert!(dir.list("").iter().all(|name| name != "out" && !name.starts_with('.')), "{:?}", dir.list(""));
+}
+
+#[test]
+fn an_interrupt_ends_spark_and_leaves_nothing() {
+    let (dir, mut run) = hanging("").unwrap();
+    kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+    assert_eq!(run.wait().unwrap().signal(), Some(libc::SIGINT));
+    assert_nothing_is_left(&dir);
+}
+
+#[test]
+fn a_timeout_ends_spark_and_leaves_nothing() {
+    let (dir, run) = [3, 12, 48].iter().find_map(|seconds| hanging(&format!("--timeout {seconds}s"))).unwrap();
+    Outcome::from(run.wait_with_output().unwrap()).ends(3, ["--timeout"]);
+    assert_nothing_is_left(&dir);
 }

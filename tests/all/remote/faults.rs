@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::os::unix::process::ExitStatusExt;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::proxy::{Message, Proxy};
 use super::support::Remote;
+use crate::server::harness::eventually;
 use crate::support::{Dir, guest};
 
 fn lines() -> String {
@@ -56,15 +59,31 @@ fn a_download_that_ends_early_without_saying_so_is_resumed() {
     assert_eq!(remote.run_at(&dir, &proxy.url, "sort in").rows(), "a\nb\n");
 }
 
+/// A run that has been stopped asks for its job's deletion, and does not wait long for the answer.
+#[track_caller]
+fn assert_no_job_stays(remote: &Remote) {
+    eventually(|| remote.list("jobs").is_empty().then_some(()));
+    assert_eq!(remote.tenant.tenant()["running_jobs"], 0);
+}
+
 #[test]
 fn a_run_that_stops_before_its_submission_is_answered_leaves_no_job() {
     let (remote, dir, mut first) = (Remote::start(""), Dir::with([("in", "1\n")]), true);
+    let (submit, submitted) = mpsc::channel();
     let proxy = Proxy::to(&remote.url(), move |request, pass_on| {
-        let (answer, lost) = (pass_on(), request.is("POST", "/v1/jobs?") && std::mem::take(&mut first));
-        Some(if lost { Message::answer("502 Bad Gateway", "").header("retry-after: 30") } else { answer })
+        let answer = pass_on();
+        if request.is("POST", "/v1/jobs?") && std::mem::take(&mut first) {
+            submit.send(()).unwrap();
+            return Some(Message::answer("502 Bad Gateway", "").header("retry-after: 50"));
+        }
+        Some(answer)
     });
-    remote.run_at(&dir, &proxy.url, "sum in --timeout 3s").ends(3, ["limit on time"]);
-    assert_eq!(remote.list("jobs").len(), 0);
+    let mut child = remote.command(&dir, &proxy.url, "sum in").spawn().unwrap();
+    submitted.recv_timeout(Duration::from_secs(300)).unwrap();
+    assert_eq!(remote.list("jobs").len(), 1);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGINT));
+    assert_no_job_stays(&remote);
 }
 
 #[test]
@@ -99,18 +118,18 @@ fn a_wrong_server_or_token_is_explained() {
     remote.run_at(&dir, &other.url, "sum in").ends(1, ["an answer that is not mrhost's"]);
 }
 
-/// A directory in which `slow_job` logs a line and then runs for minutes.
+/// A directory in which `slow_job` logs a line and then runs until it is stopped.
 fn slow_input() -> Dir {
-    Dir::with([("in", &format!("print started\n{}", "a\n".repeat(5_000_000)))])
+    Dir::with([("in", "print started\nspin\n")])
 }
 
 fn slow_job() -> String {
-    format!("{} in --split-size 1 -o out --report report.json", guest("nosy"))
+    format!("{} in -o out --report report.json", guest("nosy"))
 }
 
 #[track_caller]
 fn assert_stopped(remote: &Remote, dir: &Dir, status: &str) {
-    assert_eq!((remote.list("jobs").len(), &remote.tenant.tenant()["running_jobs"]), (0, &0.into()));
+    assert_no_job_stays(remote);
     assert_eq!(dir.list(""), ["in", "report.json"]);
     assert_eq!(serde_json::from_str::<Value>(&dir.read("report.json")).unwrap()["status"], status);
 }

@@ -100,7 +100,8 @@ fn a_directory_gets_the_same_parts_under_the_same_rules() {
 #[test]
 fn the_report_has_the_same_counters_and_warnings() {
     let (remote, dir) = (Remote::start(""), Dir::with([("in", "1\nx\n2\n")]));
-    for arguments in ["sum in in --skip-bad 2 --then count", "sum in"] {
+    // Each thread combines its own tasks, so with several the counts after the combiner vary.
+    for arguments in ["sum in in --skip-bad 2 --threads 1 --then count", "sum in --threads 1"] {
         let here = dir.report(arguments).1;
         remote.run(&dir, &format!("{arguments} --report there.json"));
         let there: Value = serde_json::from_str(&dir.read("there.json")).unwrap();
@@ -131,9 +132,9 @@ fn a_terminal_is_shown_escapes_and_progress() {
     run("sort in").rows();
     assert_eq!(wait_for(&mut screen, "\n"), "\\u{1b}[2Jé\r\n");
 
-    dir.write("slow", "a\n".repeat(3_000_000));
+    dir.write("slow", "spin\n");
     let mut child = remote
-        .command(&dir, &remote.url(), &format!("{} slow --split-size 1", guest("nosy")))
+        .command(&dir, &remote.url(), &format!("{} slow", guest("nosy")))
         .env("TERM", "xterm")
         .stderr(device)
         .spawn()

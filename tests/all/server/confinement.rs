@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::harness::{Server, assert_failure, eventually, signal};
+use super::harness::{Server, assert_failure, eventually, living, signal};
 use crate::sandbox::trial::mapper;
 use crate::support::guest;
 
@@ -36,8 +36,7 @@ fn a_jobs_worker_is_confined_and_holds_nothing_of_the_servers() {
     tenant.running(&tenant.submit(&tenant.spinner()));
     let worker = format!("/proc/{}", server.workers()[0]);
     let read = |name: &str| fs::read_to_string(format!("{worker}/{name}")).unwrap();
-    for thread in fs::read_dir(format!("{worker}/task")).unwrap() {
-        let status = fs::read_to_string(thread.unwrap().path().join("status")).unwrap();
+    for status in living(&format!("{worker}/task"), |thread| fs::read_to_string(thread.join("status"))) {
         assert!(status.contains("Seccomp:\t2") && status.contains("NoNewPrivs:\t1"), "{status}");
     }
     let limits = read("limits");
@@ -46,8 +45,8 @@ fn a_jobs_worker_is_confined_and_holds_nothing_of_the_servers() {
     assert_eq!(["Max cpu time", "Max core file size"].map(hard_limit), ["105", "0"]);
     assert!(!["Max data size", "Max file size", "Max open files"].map(hard_limit).contains(&"unlimited"), "{limits}");
     assert_eq!([read("environ"), read("oom_score_adj")], ["", "1000\n"]);
-    for descriptor in fs::read_dir(format!("{worker}/fd")).unwrap() {
-        let target = fs::read_link(descriptor.unwrap().path()).unwrap().display().to_string();
+    for target in living(&format!("{worker}/fd"), fs::read_link) {
+        let target = target.display().to_string();
         let is_its_own = ["pipe:", "/memfd:"].iter().any(|kind| target.starts_with(kind))
             || ["/state/files/", "/state/code/"].iter().any(|dir| target.contains(dir));
         assert!(is_its_own, "{target}");

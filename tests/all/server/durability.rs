@@ -74,8 +74,11 @@ fn twenty_kills_under_load_lose_nothing_and_leave_no_worker() {
                 spinning.running(&job);
                 eventually(|| (rounds.load(SeqCst) > before + 8).then_some(()));
                 std::thread::sleep(Duration::from_millis(random.random_range(0..50)));
+                // Retries wait for the new port, since another test may be given the old one.
+                let mut url = url.lock();
                 restart(&mut server, &mut spinning, Signal::KILL);
-                url.lock().clone_from(&server.url);
+                url.clone_from(&server.url);
+                drop(url);
                 assert_eq!(spinning.running(&job)["attempts"], 2);
                 spinning.delete(&format!("/v1/jobs/{job}")).is(204);
             }

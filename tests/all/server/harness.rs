@@ -1,10 +1,11 @@
 //! A server in a scratch directory, and clients of it.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::{Child, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
@@ -15,7 +16,8 @@ use serde_json::{Value, json};
 use crate::sandbox::trial::{SPIN, mapper};
 use crate::support::{Dir, Outcome};
 
-/// Waits for `find` to find something. The time is only there to end a test that would hang.
+/// Waits for `find` to find something. The time is only there to end a test that would hang, and is long
+/// because a busy machine leaves a worker that has given way about 1% of a core.
 #[track_caller]
 pub fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
@@ -23,8 +25,16 @@ pub fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = find() {
             return found;
         }
-        assert!(started.elapsed() < Duration::from_secs(90), "it never happened");
+        assert!(started.elapsed() < Duration::from_secs(300), "it never happened");
         std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A day's usage starts again at midnight, UTC, so a test of it lets a midnight that is near go by.
+pub fn avoid_midnight() {
+    const DAY: u64 = 86_400;
+    if let left @ ..300 = DAY - SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() % DAY {
+        std::thread::sleep(Duration::from_secs(left));
     }
 }
 
@@ -110,6 +120,13 @@ impl Server {
     pub fn files(&self) -> Vec<String> {
         self.dir.list("state/files")
     }
+}
+
+/// What `read` finds in each entry of a directory of `/proc`, whose threads and descriptors may go at any time.
+pub fn living<T>(dir: &str, read: impl Fn(PathBuf) -> io::Result<T>) -> Vec<T> {
+    let found: Vec<_> = fs::read_dir(dir).unwrap().filter_map(|entry| read(entry.ok()?.path()).ok()).collect();
+    assert!(!found.is_empty(), "nothing in {dir} can be read");
+    found
 }
 
 pub fn processes() -> impl Iterator<Item = u32> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::harness::{Server, With, assert_failure, text};
+use super::harness::{Server, With, assert_failure, avoid_midnight, text};
 use crate::sandbox::trial::{SPIN, mapper};
 use crate::support::guest;
 
@@ -133,6 +133,7 @@ fn a_running_job_shows_its_log_and_progress_and_can_be_cancelled() {
 
 #[test]
 fn deleting_everything_gives_all_the_room_back() {
+    avoid_midnight();
     let server = Server::start("");
     let tenant = server.tenant("tenant", "");
     let spinner = tenant.spinner();

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::json;
 
-use super::harness::{Client, Server, With, assert_failure, eventually, text};
+use super::harness::{Client, Server, With, assert_failure, avoid_midnight, eventually, text};
 use crate::sandbox::trial::{Guest, SPIN, mapper};
 
 fn with_quotas(quotas: &str) -> (Server, Client) {
@@ -94,16 +94,19 @@ fn time() {
 
 #[test]
 fn cpu_of_a_job_and_of_a_day() {
-    let (server, tenant) = with_quotas("cpu=1s daily-cpu=1h");
+    avoid_midnight();
+    let (server, tenant) = with_quotas("daily-cpu=1h");
     let spinner = tenant.spinner();
+    server.manage("set tenant cpu=1s").rows();
     let job = tenant.run(&spinner);
     assert_failure(&job["error"], "quota", "quota cpu=1s");
     assert!((1.0..3.0).contains(&job["cpu_seconds"].as_f64().unwrap()), "{job}");
     tenant.still_works();
-    server.manage("set tenant cpu=default daily-cpu=2s").rows();
-    assert_failure(&tenant.run(&spinner)["error"], "quota", "daily-cpu=2s");
-    tenant.post("/v1/jobs", spinner.to_string()).fails(403, "quota", "daily-cpu=2s");
-    tenant.post("/v1/plugins", Guest::honest().wasm()).fails(403, "quota", "daily-cpu=2s");
+    let daily = format!("daily-cpu={}s", tenant.tenant()["today"]["cpu_seconds"].as_f64().unwrap().round() + 1.0);
+    server.manage(&format!("set tenant cpu=default {daily}")).rows();
+    assert_failure(&tenant.run(&spinner)["error"], "quota", &daily);
+    tenant.post("/v1/jobs", spinner.to_string()).fails(403, "quota", &daily);
+    tenant.post("/v1/plugins", Guest::honest().wasm()).fails(403, "quota", &daily);
 }
 
 #[test]
@@ -192,7 +195,8 @@ fn keep() {
     eventually(|| (tenant.get(&unused).status == 404).then_some(()));
     // What a job waits to read stays past its time.
     assert_eq!(tenant.content(&waiting), "1\n");
-    tenant.delete(&format!("/v1/jobs/{blocker}")).is(204);
+    // The blocker may expire before the answer is read.
+    assert!([200, 404].contains(&tenant.post(&format!("/v1/jobs/{blocker}/cancel"), "").status));
     eventually(|| (tenant.get(&format!("/v1/jobs/{job}")).status == 404 && server.files() == kept).then_some(()));
     assert_eq!(tenant.tenant()["total"]["output_bytes"], 2);
 }

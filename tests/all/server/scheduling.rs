@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::harness::{Server, eventually, text};
+use super::harness::{Server, eventually, living, text};
 
 #[test]
 fn one_tenant_never_holds_every_slot() {
@@ -38,10 +38,9 @@ fn every_thread_of_a_long_job_gives_way() {
     let server = Server::start("--threads 2");
     let tenant = server.tenant("tenant", "");
     tenant.running(&tenant.submit(&tenant.spinner()));
-    let niceness = |thread: fs::DirEntry| {
-        let stat = fs::read_to_string(thread.path().join("stat")).unwrap();
-        stat.rsplit_once(')').unwrap().1.split_whitespace().nth(16).unwrap().to_owned()
-    };
+    let gives_way = |stat: &String| stat.rsplit_once(')').unwrap().1.split_whitespace().nth(16) == Some("19");
     let threads = format!("/proc/{}/task", server.workers()[0]);
-    eventually(|| fs::read_dir(&threads).unwrap().flatten().map(niceness).all(|nice| nice == "19").then_some(()));
+    eventually(|| {
+        living(&threads, |thread| fs::read_to_string(thread.join("stat"))).iter().all(gives_way).then_some(())
+    });
 }

@@ -39,6 +39,9 @@ impl Job for Nosy {
         let answer = match command {
             "panic" => panic!("asked to"),
             "exit" => std::process::exit(0),
+            "spin" => loop {
+                black_box(());
+            },
             "print" => {
                 println!("out {argument}");
                 eprintln!("err {argument}");
