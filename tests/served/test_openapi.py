@@ -25,6 +25,7 @@ def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> Non
         "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")),
         "SERVER": server.url,
         "TOKEN": token,
+        "PYTHONHASHSEED": "0",
     }
     flags = {
         "header": f"Authorization: Bearer {token}",
@@ -32,6 +33,8 @@ def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> Non
         "seed": "1",
         "max-examples": "50",
         "max-redirects": "0",
+        # A request may ask the server to wait for 60 s.
+        "request-timeout": "120",
         "generation-database": "none",
         "suppress-health-check": "too_slow,filter_too_much",
     }
@@ -39,6 +42,8 @@ def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> Non
     options = [f"--{name}={value}" for name, value in flags.items()]
     run = [schemathesis, "run", f"{server.url}/openapi.json", *options]
     subprocess.run(run, cwd=tmp_path, env=os.environ | hooks, check=True, timeout=600)
+    for job in server.call(token, "jobs?limit=1000")["items"]:
+        server.call(token, f"jobs/{job['id']}?wait=60")
     log = server.log.read_text()
     assert '"level":"ERROR"' not in log and "panicked" not in log
     assert log.count('"state":"succeeded"') >= 10

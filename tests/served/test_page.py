@@ -59,7 +59,10 @@ def button(page: Page, name: str) -> Locator:
 
 
 def go(page: Page, section: str) -> None:
+    # The old view stays until the new one has loaded, and may have the same title.
+    old = page.get_by_role("heading", level=1).element_handle()
     page.get_by_role("navigation").get_by_role("link", name=section).click()
+    old.wait_for_element_state("hidden")
     expect(page.get_by_role("heading", level=1)).to_have_text(re.compile(f"^{section}"))
 
 
@@ -256,16 +259,17 @@ def test_no_job_starts_while_an_input_is_on_its_way(page: Page, server: Server) 
 def test_cancelling_deleting_and_signing_out(page: Page, server: Server) -> None:
     token = server.add_tenant()
     sign_in(page, token)
-    # A task for each byte makes a small job slow.
-    dataset = server.call(token, "datasets?name=slow", b"a\n" * 20**5)["id"]
+    lines = b"a\n" * 1000 + b"spin\n" * 400
+    dataset = server.call(token, "datasets?name=slow", lines)["id"]
     plugin = server.call(token, "plugins?name=nosy", NOSY.read_bytes())["id"]
-    job = {"job": plugin, "inputs": [dataset], "engine": {"split_size": 1}}
+    job = {"job": plugin, "inputs": [dataset], "engine": {"split_size": 100}}
+    job["limits"] = {"timeout": 3000}
     server.call(token, "jobs", json.dumps(job).encode())
     go(page, "Jobs")
     shoot(page, "jobs")
     page.get_by_role("link", name="nosy").click()
     expect(page.get_by_role("heading", name="nosy: map")).to_be_visible()
-    expect(page.get_by_role("progressbar")).to_have_attribute("max", str(2 * 20**5))
+    expect(page.get_by_role("progressbar")).to_have_attribute("max", str(len(lines)))
     shoot(page, "running")
     button(page, "Cancel").click()
     expect(page.locator("h1 .state")).to_have_text("cancelled")
