@@ -77,13 +77,12 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(run: &'a Run, trial: Trial, monitor: &'a Arc<Monitor>) -> Result<Self> {
-        run.settings.check()?;
-        run.reading.check()?;
+    /// The run must have been checked.
+    pub fn new(run: &'a Run, trial: Trial, monitor: &'a Arc<Monitor>) -> Self {
         let memory = run.settings.memory_bytes();
         let dir = run.settings.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
         let temp = Arc::new(TempSpace { dir, keep_free: monitor.limits.keep_free });
-        Ok(Self { run, trial, budget: Budget::new(memory, run.settings.thread_count(memory)), temp, monitor })
+        Self { run, trial, budget: Budget::new(memory, run.settings.thread_count(memory)), temp, monitor }
     }
 
     /// Does `work` among as many threads as the budget is for.

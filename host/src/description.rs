@@ -76,6 +76,9 @@ pub struct Argument {
 }
 
 impl Argument {
+    /// The most that a caller should read for the value of one.
+    pub const MAX_BYTES: usize = 256 << 20;
+
     /// Gives `value` to the parameter called `name`.
     pub fn new(name: impl Into<String>, value: impl Into<Vec<u8>>) -> Self {
         Self { name: name.into(), value: value.into() }

@@ -14,6 +14,7 @@ pub mod cluster;
 mod description;
 mod disk;
 mod error;
+pub mod frames;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -26,7 +27,6 @@ mod monitor;
 mod order;
 mod output;
 pub mod plan;
-mod preflight;
 mod printable;
 mod profile;
 mod reduce;
@@ -46,7 +46,9 @@ pub use description::{Argument, Description, Parameter, ParameterKind};
 pub use disk::write_guarded;
 pub use encoding_rs::Encoding;
 pub use error::{Error, ErrorKind, Limit, Result};
-pub use guest::{COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, can_cache_in, serve_compile};
+pub use guest::{
+    COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, cache_dir, can_cache_in, serve_compile,
+};
 pub use input::{Input, PinnedInput, Stored, list_inputs};
 pub use monitor::{Message, Monitor, Progress};
 pub use output::{
@@ -56,7 +58,7 @@ pub use output::{
 pub use printable::printable;
 pub use profile::Profile;
 pub use report::{Counter, PhaseSeconds, Report, StageReport, Use};
-pub use settings::{Limits, Reading, Settings};
+pub use settings::{Limits, Reading, Settings, machine_memory};
 pub use size::Size;
 pub use stage::{Job, Phase};
 pub use storage::install_tls;

@@ -30,6 +30,7 @@ pub enum Message<'a> {
 
 /// How far the current phase has come.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "command", derive(utoipa::ToSchema))]
 pub struct Progress {
     /// The job and its phase, such as `wordcount: map`.
     pub phase: String,
@@ -66,7 +67,8 @@ fn peak_resident_bytes() -> Option<u64> {
 /// to cancel it.
 pub struct Monitor {
     started: Instant,
-    pub(crate) limits: Limits,
+    /// What the run's plugins may use.
+    pub limits: Limits,
     pub(crate) usage: Usage,
     listener: Box<dyn Fn(Message<'_>) + Send + Sync>,
     halted: OnceLock<Error>,

@@ -126,7 +126,7 @@ pub struct StageReport {
 impl StageReport {
     /// One of the host's counters.
     pub fn get(&self, counter: Counter) -> u64 {
-        self.counters[Counter::NAMES[counter as usize]]
+        self.counters.get(Counter::NAMES[counter as usize]).copied().unwrap_or(0)
     }
 }
 

@@ -21,15 +21,31 @@ impl Run {
         Self { jobs: vec![job], inputs: inputs.into_iter().collect(), reading, settings, form, stop_after: None }
     }
 
+    /// Refuses wrong settings and arguments, as running would, without calling a plugin or reading input.
+    pub fn check(&self, output: &Output<'_>) -> Result<()> {
+        self.settings.check()?;
+        self.reading.check()?;
+        self.form.check(output)?;
+        self.jobs.iter().try_for_each(Job::check_arguments)
+    }
+
+    /// Checks it, and makes sure of an input, since a job with none still gets one task.
+    pub(crate) fn prepare(&mut self, output: &Output<'_>) -> Result<()> {
+        if self.inputs.is_empty() {
+            self.inputs.push(Input::bytes("no input", []));
+        }
+        self.check(output)
+    }
+
     /// Runs the jobs on threads of their own, and waits for them. `monitor` has the report,
     /// whether they succeed or not.
     pub fn write_to(self, output: Output<'_>, monitor: &Arc<Monitor>) -> Result<()> {
         self.try_out(Trial::default(), output, monitor)
     }
 
-    pub(crate) fn try_out(self, trial: Trial, output: Output<'_>, monitor: &Arc<Monitor>) -> Result<()> {
-        let chain = Chain::new(&self, trial, monitor)?;
-        self.form.check(&output)?;
+    pub(crate) fn try_out(mut self, trial: Trial, output: Output<'_>, monitor: &Arc<Monitor>) -> Result<()> {
+        self.prepare(&output)?;
+        let chain = Chain::new(&self, trial, monitor);
         let written = chain.on_threads(|| chain.run(output));
         // Ctrl-C also ends the command that pipes the input in. The main thread handles signals, so
         // only there is it sure to have been noticed before such an input is taken for whole.
@@ -43,8 +59,7 @@ impl Chain<'_> {
         let (Run { inputs, form, .. }, stages) = (self.run, self.stages()?);
         let map_only = stages[stages.len() - 1].schema.reduce == Reduce::Skip;
         let mut sink = output::open(output, map_only, form.compression, inputs, self.monitor)?;
-        // A job with no input still gets one task.
-        let mut own_input = inputs.is_empty().then(|| [Input::bytes("no input", [])]);
+        let mut own_input: Option<[Input; 1]> = None;
         for (number, stage) in stages.iter().enumerate() {
             let (inputs, next) = (own_input.as_ref().map_or(&inputs[..], |input| input), stages.get(number + 1));
             if next.is_none() {

@@ -16,13 +16,16 @@ const MIN_MEMORY: u64 = 16 << 10;
 /// Offsets within a block and within a sort buffer have 32 bits.
 const MAX_RECORD: u64 = 1 << 30;
 
-/// Half of the machine's memory, or of the container's limit.
-static HALF_OF_THE_MACHINE: LazyLock<u64> = LazyLock::new(|| {
-    let Ok(mut system) = sysinfo::System::new() else { return 1 << 30 };
-    system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    (system.total_memory().min(container) / 2).max(32 << 20)
-});
+/// The bytes of the machine's memory, or the container's limit if that is less.
+pub fn machine_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        let Ok(mut system) = sysinfo::System::new() else { return 2 << 30 };
+        system.refresh_memory();
+        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+        system.total_memory().min(container).max(64 << 20)
+    });
+    *BYTES
+}
 
 /// How a job runs. No setting here but `reducers` changes its result.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +72,7 @@ impl Settings {
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
-        self.memory.unwrap_or_else(|| *HALF_OF_THE_MACHINE).try_into().unwrap_or(usize::MAX)
+        self.memory.unwrap_or_else(|| machine_memory() / 2).try_into().unwrap_or(usize::MAX)
     }
 
     /// Each thread needs a share of memory to work in, so a small budget means fewer threads.
@@ -100,6 +103,13 @@ impl Default for Reading {
 }
 
 impl Reading {
+    /// The encoding with this label, in which `-` and `_` may be mixed up or added.
+    pub fn encoding_named(label: &str) -> Result<&'static Encoding> {
+        let spellings = [label.into(), label.replace('_', "-"), label.replace(['_', '-'], "")];
+        let known = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        known.ok_or_else(|| Error::usage("expected a label such as utf-8, utf-16, gbk, big5, shift_jis or latin1"))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let complaint = if !(1..=MAX_RECORD).contains(&self.max_record) {
             format!("--max-record must be from 1 byte to {}", Size(MAX_RECORD))
@@ -177,7 +187,7 @@ impl Limits {
 
     /// The limit on all guests' memory, if `bytes` is more than that. Few runs need to ask the machine.
     pub(crate) fn total_guest_memory_passed_by(&self, bytes: u64) -> Option<u64> {
-        let default = || (bytes > self.guest_memory).then(|| self.guest_memory.max(*HALF_OF_THE_MACHINE));
+        let default = || (bytes > self.guest_memory).then(|| self.guest_memory.max(machine_memory() / 2));
         self.total_guest_memory.or_else(default).filter(|&limit| bytes > limit)
     }
 

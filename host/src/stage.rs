@@ -9,7 +9,7 @@ use crate::guest::{Configured, Environment};
 use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
 use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
-use crate::{Argument, Error, Monitor, Plugin, Result, printable};
+use crate::{Argument, Error, Monitor, ParameterKind, Plugin, Result, printable};
 
 /// A mapper, perhaps with phases from other plugins, and their arguments.
 #[derive(Clone)]
@@ -42,6 +42,18 @@ impl Job {
         [Some(&self.plugin), self.combiner.as_ref(), self.reducer.as_ref()].into_iter().flatten()
     }
 
+    /// Whether the parameter called `name` takes the contents of a file. Its plugins must agree, or
+    /// one could turn a value meant for another into a file of the user's.
+    pub fn takes_file(&self, name: &str) -> Result<bool> {
+        let parameters = self.plugins().filter_map(|plugin| plugin.description().parameter(name));
+        let mut answers = parameters.map(|parameter| parameter.kind == ParameterKind::File);
+        let is_file = answers.next().unwrap_or(false);
+        if answers.any(|other| other != is_file) {
+            return Err(Error::usage("the job's plugins disagree on whether it names a file"));
+        }
+        Ok(is_file)
+    }
+
     /// Refuses an argument that none of its plugins has a parameter for.
     pub fn check_arguments(&self) -> Result<()> {
         let parameters = || self.plugins().flat_map(|plugin| &plugin.description().parameters);
@@ -58,7 +70,9 @@ impl Job {
 }
 
 /// A phase that a job can stop after.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum, utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
 pub enum Phase {
     /// The pairs as the mapper emits them
     Map,

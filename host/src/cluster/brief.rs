@@ -54,12 +54,7 @@ impl Source {
                 printable(&input.name, 500)
             ))),
         };
-        // A job with no input still gets one task.
-        if inputs.is_empty() {
-            Ok(vec![source(&Input::bytes("no input", []))?])
-        } else {
-            inputs.iter().map(source).collect()
-        }
+        inputs.iter().map(source).collect()
     }
 
     pub fn open(&self) -> Input {

@@ -104,7 +104,7 @@ impl Coordinator<'_> {
     fn find_ranges(&self, number: usize, setup: &Setup<'_>, inputs: &[Input], ranges: u32) -> Result<Routing> {
         let (Chain { run, trial, monitor, .. }, parts) = (self.chain, setup.settings.reducers);
         let muted = Arc::new(Monitor::new(monitor.limits.clone(), |_| {}));
-        let chain = Chain::new(run, *trial, &muted)?;
+        let chain = Chain::new(run, *trial, &muted);
         let stage = chain.stage(number, parts, &setup.others, Arc::default())?;
         let shuffle = chain.shuffle(&stage, &stage.schema);
         let probes = (PROBES_PER_RANGE * ranges as usize).clamp(PROBES[0], PROBES[1]);

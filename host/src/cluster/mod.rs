@@ -2,7 +2,7 @@
 //!
 //! This module decides everything, and a [`Cluster`] only carries bytes. The run goes in [`Round`]s.
 //! Each task of a round is the `mrhost` binary, started as `mrhost cluster-task STEP NUMBER`. It reads
-//! [frames](read_frame) from standard input, the round's brief first, and writes frames to standard output:
+//! [frames](crate::frames) from standard input, the round's brief first, and writes frames to standard output:
 //!
 //! | step | reads after the brief | writes |
 //! |---|---|---|
@@ -14,7 +14,6 @@
 
 mod brief;
 mod coordinator;
-mod frames;
 mod layout;
 mod parts;
 mod paths;
@@ -25,7 +24,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::coordinator::Coordinator;
-pub use self::frames::{read_frame, write_frame};
 pub use self::task::serve_task;
 use crate::chain::{Chain, Trial};
 use crate::{Monitor, Output, OutputDirectory, Result, Run, Settings};
@@ -83,9 +81,9 @@ impl Run {
         let (threads, memory) = (self.settings.threads.or(Some(1)), Some(task_memory(&self.settings)));
         let for_tasks = Settings { threads, memory, ..self.settings.clone() };
         self.settings.temp_dir = None;
+        self.prepare(&Output::Directory { path: shipment.output.clone(), overwrite: shipment.overwrite })?;
         let run = || {
-            let chain = Chain::new(&self, Trial::default(), monitor)?;
-            self.form.check(&Output::Directory { path: shipment.output.clone(), overwrite: shipment.overwrite })?;
+            let chain = Chain::new(&self, Trial::default(), monitor);
             let (sources, stages) = (brief::Source::of_all(&self.inputs)?, chain.on_threads(|| chain.stages())?);
             let mut directory = OutputDirectory::create(&shipment.output, shipment.overwrite, &self.inputs, monitor)?;
             let (attempts, cluster) = (directory.attempts()?, Box::new(cluster));

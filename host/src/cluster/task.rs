@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 
 use super::brief::{Brief, Findings, Layout, Setup, Source, Step, TaskResult, Work, decode, encode, garbled};
 use super::parts::Writer;
-use super::{RESULT, paths, read_frame, write_frame};
+use super::{RESULT, paths};
 use crate::chain::{Chain, Trial};
+use crate::frames::{read_frame, write_frame};
 use crate::input::Splits;
 use crate::map::{Journal, MapPhase};
 use crate::shuffle::{Exporter, Importer, Schema, Shuffle};
@@ -68,7 +69,9 @@ impl Task {
             form: Form::default(),
             stop_after: *stop_after,
         };
-        let chain = Chain::new(&run, Trial::default(), monitor)?;
+        // The temporary directory is this machine's, which the coordinator cannot see.
+        settings.check()?;
+        let chain = Chain::new(&run, Trial::default(), monitor);
         chain.on_threads(|| {
             let stage = chain.stage(0, settings.reducers, others, Arc::default())?;
             let outcome = match (work, self.step) {

@@ -1,45 +1,21 @@
 //! The `host` interface.
 
-use std::sync::Arc;
-
 use mrhost_wire::{Block, BlockRef, Groups};
 use scoped_tls_hkt::scoped_thread_local;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, WasmStr};
 
 use super::bindings::{GuestBlock, host, lower_block, lower_groups};
+use super::environment::InputFile;
 use super::sandbox::Sandbox;
 use super::validate;
 use crate::plan::MAX_FIELDS;
-use crate::report::Counters;
-use crate::{Error, Monitor, Result};
+use crate::{Error, Result};
 
 /// The most cells that the host works on between two looks at the clock.
 const PIECE_CELLS: usize = 1 << 20;
 /// What a column counts as beside its buffers, so that empty ones run out too.
 const COLUMN_BYTES: usize = 64;
-
-/// What a guest may know about an input file.
-#[derive(Clone, Debug)]
-pub struct InputFile {
-    pub name: String,
-    pub argument: u32,
-    pub other_columns: Option<Vec<String>>,
-}
-
-/// What all the instances of one stage share.
-#[derive(Clone)]
-pub struct Environment {
-    pub monitor: Arc<Monitor>,
-    pub counters: Arc<Counters>,
-    pub inputs: Arc<[InputFile]>,
-}
-
-impl Environment {
-    pub fn without_inputs(monitor: &Arc<Monitor>) -> Self {
-        Self { monitor: Arc::clone(monitor), counters: Arc::default(), inputs: Arc::default() }
-    }
-}
 
 fn not_now<T>(function: &str) -> Result<T> {
     Err(Error::protocol(format!("it called `{function}` in a phase that does not allow that")))

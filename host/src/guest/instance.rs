@@ -8,62 +8,19 @@ use wasmtime::Store;
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower};
 
 use super::bindings::{self, HostBlock, Task, lower_block, lower_groups, plans};
-use super::imports::{Environment, NoPort, Port, with_port};
+use super::code::Code;
+use super::environment::Environment;
+use super::imports::{NoPort, Port, with_port};
 use super::log::Log;
-use super::plugin::{Code, Plugin};
 use super::sandbox::Sandbox;
 use crate::plan::Plan;
 use crate::printable::printable_lines;
-use crate::{Argument, Description, Error, ErrorKind, Limit, Limits, Result, printable};
+use crate::{Description, Error, ErrorKind, Limit, Limits, Result, printable};
 
 /// The most bytes in a description or a plan.
 const PLAN_BYTES: u64 = 16 << 20;
 
 type Outcome = (Result<(), String>,);
-
-/// A plugin with its arguments, from which instances are made.
-#[derive(Clone)]
-pub struct Configured {
-    pub plugin: Plugin,
-    arguments: Vec<plans::Argument>,
-    environment: Environment,
-}
-
-impl Configured {
-    /// Checks the arguments that the plugin has parameters for.
-    pub fn new(plugin: &Plugin, arguments: &[Argument], environment: &Environment) -> Result<Self> {
-        environment.monitor.limits.check_runtime(&plugin.code.limits).map_err(|error| error.at(plugin.name()))?;
-        let arguments = plugin.description().resolve(arguments).map_err(|error| error.at(plugin.name()))?;
-        let arguments = arguments.into_iter().map(|Argument { name, value }| plans::Argument { name, value }).collect();
-        Ok(Self { plugin: plugin.clone(), arguments, environment: environment.clone() })
-    }
-
-    /// A fresh instance, and the plan that it answers with.
-    pub fn instantiate(&self) -> Result<(Instance, Plan)> {
-        self.start(self.environment.clone(), Log::new(&self.environment.monitor, &self.plugin.code.name))
-    }
-
-    /// The `spare` instance if there is one, and otherwise a fresh one.
-    pub fn reuse_or_instantiate(&self, spare: Option<Instance>) -> Result<Instance> {
-        spare.map_or_else(|| Ok(self.instantiate()?.0), Ok)
-    }
-
-    /// An instance whose log and counters go nowhere, to do again what another has done.
-    pub fn instantiate_muted(&self) -> Result<Instance> {
-        Ok(self.start(Environment { counters: Arc::default(), ..self.environment.clone() }, Log::muted())?.0)
-    }
-
-    fn start(&self, environment: Environment, log: Log) -> Result<(Instance, Plan)> {
-        let mut instance = Instance::new(&self.plugin.code, environment, log)?;
-        let configure = instance.code.exports.job[1];
-        let (plan,): (Result<plans::Plan, String>,) =
-            instance.call(&configure, (&self.arguments[..],), None, &mut NoPort)?;
-        let plan =
-            Plan::from(plan.map_err(|why| Error::usage(printable_lines(&why, 20, "\n  ")).at(self.plugin.name()))?);
-        plan.check().map_err(|error| error.at(self.plugin.name()))?;
-        Ok((instance, plan))
-    }
-}
 
 /// A running plugin. After any error it must be dropped.
 pub struct Instance {
@@ -105,7 +62,8 @@ fn guarded<T>(
 
 impl Instance {
     pub(super) fn new(code: &Arc<Code>, environment: Environment, log: Log) -> Result<Self> {
-        let mut store = Sandbox::store(code, environment, log);
+        let mut store =
+            Sandbox::new(environment, log, &code.ticks, code.module_bytes).into_store(code.linked.engine(), &code.name);
         let instance = guarded(code, &mut store, None, &mut NoPort, |store| code.linked.instantiate(store))?;
         Ok(Self { code: Arc::clone(code), store, instance })
     }
@@ -175,6 +133,14 @@ impl Instance {
         self.function::<(), (plans::Description,)>(&code.exports.job[0]).map_err(named("describe"))?;
         let (description,): (plans::Description,) = self.call(&code.exports.job[0], (), None, &mut NoPort)?;
         Ok(description.into())
+    }
+
+    /// Gives it its arguments, and checks the plan that it answers with.
+    pub(super) fn configure(&mut self, arguments: &[plans::Argument]) -> Result<Plan> {
+        let configure = self.code.exports.job[1];
+        let (plan,): (Result<plans::Plan, String>,) = self.call(&configure, (arguments,), None, &mut NoPort)?;
+        let plan = plan.map(Plan::from).map_err(|why| Error::usage(printable_lines(&why, 20, "\n  ")));
+        plan.and_then(|plan| plan.check().map(|()| plan)).map_err(|error| error.at(&self.code.name))
     }
 
     fn mapper(&self, function: usize) -> Option<ComponentExportIndex> {

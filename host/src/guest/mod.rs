@@ -2,7 +2,9 @@
 
 mod bindings;
 mod cache;
+mod code;
 mod compile;
+mod environment;
 mod imports;
 mod instance;
 mod log;
@@ -16,11 +18,12 @@ mod wasi;
 
 pub use cache::can_cache_in;
 pub use compile::{COMPILE_COMMAND, Compiler, serve_compile};
-pub use imports::{Environment, InputFile, Port};
-pub use instance::{Configured, Instance};
+pub use environment::{Environment, InputFile};
+pub use imports::Port;
+pub use instance::Instance;
 pub use log::Log;
-pub use plugin::{Phases, Plugin};
-pub use runtime::{Runtime, RuntimeOptions};
+pub use plugin::{Configured, Phases, Plugin};
+pub use runtime::{Runtime, RuntimeOptions, cache_dir};
 #[cfg(feature = "fuzzing")]
 pub use validate::column;
 pub use validate::{expect_fields, is_text};

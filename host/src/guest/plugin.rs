@@ -1,20 +1,14 @@
-//! A compiled plugin, checked and ready to be instantiated.
+//! A loaded plugin, and the same with its arguments.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker};
-
-use super::imports::Environment;
-use super::instance::{Configured, Instance};
+use super::bindings::plans;
+use super::code::{Code, Exports};
+use super::environment::Environment;
+use super::instance::Instance;
 use super::log::Log;
-use super::sandbox::Sandbox;
-use super::wasi;
 use crate::plan::Plan;
 use crate::{Argument, Description, Error, ErrorKind, Limits, Monitor, Result, printable};
-
-const VERSION: &str = "0.1.0";
 
 /// The phases that a plugin exports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,69 +19,11 @@ pub struct Phases {
     pub reducer: bool,
 }
 
-/// Where a plugin's functions are.
-pub(super) struct Exports {
-    pub job: [ComponentExportIndex; 2],
-    pub mapper: Option<[ComponentExportIndex; 3]>,
-    pub combiner: Option<[ComponentExportIndex; 1]>,
-    pub reducer: Option<[ComponentExportIndex; 1]>,
-}
-
-pub(super) struct Code {
-    pub name: Arc<str>,
-    pub linked: InstancePre<Sandbox>,
-    pub exports: Exports,
-    pub ticks: Arc<AtomicU64>,
-    /// What an instance of one of its modules may take beside memories and tables.
-    pub module_bytes: u64,
-    /// The limits that the engine was made for.
-    pub limits: Limits,
-}
-
 /// A loaded plugin. Clones share its code, and nothing else: every job gets instances of its own.
 #[derive(Clone)]
 pub struct Plugin {
-    pub(super) code: Arc<Code>,
+    code: Arc<Code>,
     description: Arc<Description>,
-}
-
-fn interface<const N: usize>(
-    component: &Component,
-    name: &str,
-    functions: [&str; N],
-) -> Result<Option<[ComponentExportIndex; N]>> {
-    let Some(interface) = component.get_export_index(None, format!("mrhost:job/{name}@{VERSION}")) else {
-        return Ok(None);
-    };
-    let find = |function| {
-        let missing = || Error::usage(format!("not a plugin: its `{name}` interface lacks the function `{function}`"));
-        component.get_export_index(Some(&interface), function).ok_or_else(missing)
-    };
-    Ok(functions.into_iter().map(find).collect::<Result<Vec<_>>>()?.try_into().ok())
-}
-
-pub(super) fn link(component: &Component, linker: &Linker<Sandbox>) -> Result<(InstancePre<Sandbox>, Exports)> {
-    for (import, item) in component.component_type().imports(linker.engine()) {
-        let ours = import.starts_with("mrhost:job/");
-        if ours && !import.contains("@0.1.") {
-            return Err(Error::usage(format!(
-                "it is built for {}, and this host has version {VERSION}",
-                printable(import, 100)
-            )));
-        } else if !ours && !wasi::allows(import) && !matches!(item.ty, ComponentItem::Type(_)) {
-            return Err(Error::usage(format!("it imports {}, which no job may use", printable(import, 100))));
-        }
-    }
-    let no_job = || Error::usage(format!("not a plugin: it does not export mrhost:job/job@{VERSION}"));
-    let exports = Exports {
-        job: interface(component, "job", ["describe", "configure"])?.ok_or_else(no_job)?,
-        mapper: interface(component, "mapper", ["begin", "map-block", "finish"])?,
-        combiner: interface(component, "combiner", ["combine"])?,
-        reducer: interface(component, "reducer", ["reduce"])?,
-    };
-    let unlinked =
-        |error| Error::usage(format!("its imports do not fit this host: {}", printable(format!("{error:#}"), 300)));
-    Ok((linker.instantiate_pre(component).map_err(unlinked)?, exports))
 }
 
 /// The caller's thread may have a small stack, or belong to an async runtime that WASI would block.
@@ -134,5 +70,44 @@ impl Plugin {
     pub fn imports(&self) -> Vec<String> {
         let linked = &self.code.linked;
         linked.component().component_type().imports(linked.engine()).map(|(name, _)| printable(name, 100)).collect()
+    }
+}
+
+/// A plugin with its arguments, from which instances are made.
+#[derive(Clone)]
+pub struct Configured {
+    pub plugin: Plugin,
+    arguments: Vec<plans::Argument>,
+    environment: Environment,
+}
+
+impl Configured {
+    /// Checks the arguments that the plugin has parameters for.
+    pub fn new(plugin: &Plugin, arguments: &[Argument], environment: &Environment) -> Result<Self> {
+        environment.monitor.limits.check_runtime(&plugin.code.limits).map_err(|error| error.at(plugin.name()))?;
+        let arguments = plugin.description().resolve(arguments).map_err(|error| error.at(plugin.name()))?;
+        let arguments = arguments.into_iter().map(|Argument { name, value }| plans::Argument { name, value }).collect();
+        Ok(Self { plugin: plugin.clone(), arguments, environment: environment.clone() })
+    }
+
+    /// A fresh instance, and the plan that it answers with.
+    pub fn instantiate(&self) -> Result<(Instance, Plan)> {
+        self.start(self.environment.clone(), Log::new(&self.environment.monitor, &self.plugin.code.name))
+    }
+
+    /// The `spare` instance if there is one, and otherwise a fresh one.
+    pub fn reuse_or_instantiate(&self, spare: Option<Instance>) -> Result<Instance> {
+        spare.map_or_else(|| Ok(self.instantiate()?.0), Ok)
+    }
+
+    /// An instance whose log and counters go nowhere, to do again what another has done.
+    pub fn instantiate_muted(&self) -> Result<Instance> {
+        Ok(self.start(Environment { counters: Arc::default(), ..self.environment.clone() }, Log::muted())?.0)
+    }
+
+    fn start(&self, environment: Environment, log: Log) -> Result<(Instance, Plan)> {
+        let mut instance = Instance::new(&self.plugin.code, environment, log)?;
+        let plan = instance.configure(&self.arguments)?;
+        Ok((instance, plan))
     }
 }

@@ -11,8 +11,9 @@ use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
 use super::cache::{self, Cache, Unusable};
+use super::code::{Code, link};
 use super::compile::{self, Compiler};
-use super::plugin::{Code, Plugin, link};
+use super::plugin::Plugin;
 use super::sandbox::Sandbox;
 use super::{imports, metadata, wasi};
 use crate::{Error, ErrorKind, Limits, Monitor, Result, Size, printable};
@@ -31,11 +32,16 @@ pub struct RuntimeOptions {
     pub cache_dir: Option<PathBuf>,
 }
 
+/// `MRHOST_CACHE_DIR`, or else mrhost's place in the user's cache directory.
+pub fn cache_dir() -> Option<PathBuf> {
+    let chosen = std::env::var_os("MRHOST_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("mrhost")))
+}
+
 impl RuntimeOptions {
-    /// Compiles with `compiler`, and caches in `MRHOST_CACHE_DIR` or else the user's cache directory.
+    /// Compiles with `compiler`, and caches in [`cache_dir`].
     pub fn new(compiler: Compiler) -> Self {
-        let chosen = std::env::var_os("MRHOST_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        Self { compiler, cache_dir: chosen.or_else(|| Some(dirs::cache_dir()?.join("mrhost"))) }
+        Self { compiler, cache_dir: cache_dir() }
     }
 }
 

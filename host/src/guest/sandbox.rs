@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wasmtime::component::ResourceTableError;
-use wasmtime::{FrameInfo, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
-use wasmtime_wasi::I32Exit;
+use wasmtime::{Engine, FrameInfo, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime_wasi::{I32Exit, WasiCtxView, WasiView};
 
-use super::imports::Environment;
+use super::environment::Environment;
 use super::log::Log;
-use super::plugin::Code;
 use super::stall;
 use super::wasi::Wasi;
 use crate::{Error, ErrorKind, Limit, Limits, Result, Size, printable};
@@ -46,23 +45,28 @@ fn function_name(frame: &FrameInfo) -> String {
 }
 
 impl Sandbox {
-    pub fn store(code: &Code, environment: Environment, log: Log) -> Store<Self> {
+    /// `module_bytes` is what each module that it instantiates may take beside memories and tables.
+    pub fn new(environment: Environment, log: Log, ticks: &Arc<AtomicU64>, module_bytes: u64) -> Self {
         let limits = &environment.monitor.limits;
-        let handles = limits.guest_handles as usize;
-        let sandbox = Self {
-            wasi: Wasi::new(log, handles),
-            ticks: Arc::clone(&code.ticks),
+        Self {
+            wasi: Wasi::new(log, limits.guest_handles as usize),
+            ticks: Arc::clone(ticks),
             checked_at_tick: Cell::new(0),
             may_emit: 0,
             memory_bytes: 0,
-            modules: (limits.guest_memory / code.module_bytes.max(1)).min(MAX_MODULES) as usize,
+            modules: (limits.guest_memory / module_bytes.max(1)).min(MAX_MODULES) as usize,
             environment,
-        };
-        let mut store = Store::new(code.linked.engine(), sandbox);
+        }
+    }
+
+    /// A store that holds the plugin called `name` to the limits.
+    pub fn into_store(self, engine: &Engine, name: &Arc<str>) -> Store<Self> {
+        let handles = self.limits().guest_handles as usize;
+        let mut store = Store::new(engine, self);
         store.limiter(|sandbox| sandbox);
         store.set_max_component_handles(handles);
         store.set_epoch_deadline(1);
-        let name = Arc::clone(&code.name);
+        let name = Arc::clone(name);
         store.epoch_deadline_callback(move |store| {
             if let Some(profile) = store.data().environment.monitor.profile.get() {
                 profile.add(&name, WasmBacktrace::capture(&store).frames().iter().rev().map(function_name));
@@ -197,6 +201,18 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.environment.monitor.usage.live_guest_memory.fetch_sub(self.memory_bytes, Relaxed);
+    }
+}
+
+impl AsMut<Wasi> for Sandbox {
+    fn as_mut(&mut self) -> &mut Wasi {
+        &mut self.wasi
+    }
+}
+
+impl WasiView for Sandbox {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.wasi.view()
     }
 }
 

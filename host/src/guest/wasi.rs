@@ -12,7 +12,6 @@ use wasmtime_wasi::p2::{Pollable, subscribe};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
 use super::log::Log;
-use super::sandbox::Sandbox;
 
 /// The packages that a plugin may import. Language runtimes import files and sockets whether they
 /// use them or not; there is no directory to open, and every address is denied.
@@ -84,6 +83,10 @@ impl Wasi {
         Self { context: context(&log, &clock, 0), table, clock, log }
     }
 
+    pub fn view(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.context, table: &mut self.table }
+    }
+
     /// Makes what a task sees independent of the tasks before it.
     pub fn restart(&mut self, seed: u64) {
         self.clock.0.store(0, Relaxed);
@@ -107,19 +110,13 @@ fn context(log: &Log, clock: &Clock, seed: u64) -> WasiCtx {
         .build()
 }
 
-impl WasiView for Sandbox {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi.context, table: &mut self.wasi.table }
-    }
-}
-
-pub fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+pub fn add_to_linker<T: WasiView + AsMut<Wasi> + 'static>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     // wasmtime's own timers would park the thread in real time, whatever the clock says.
     let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;
     for (name, is_relative) in [("subscribe-duration", true), ("subscribe-instant", false)] {
-        clock.func_wrap(name, move |mut store: StoreContextMut<'_, Sandbox>, (nanos,): (u64,)| {
-            let Wasi { table, clock, .. } = &mut store.data_mut().wasi;
+        clock.func_wrap(name, move |mut store: StoreContextMut<'_, T>, (nanos,): (u64,)| {
+            let Wasi { table, clock, .. } = store.data_mut().as_mut();
             let end = nanos.saturating_add(if is_relative { clock.advance(0) } else { 0 });
             let timer = table.push(Timer { clock: clock.clone(), end })?;
             Ok((subscribe(table, timer)?,))

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -21,6 +21,10 @@ pub struct LocalFile {
 }
 
 impl LocalFile {
+    pub fn open_later(path: PathBuf, range: Range<u64>) -> Self {
+        Self { open: Box::new(move || File::open(&path).map(Arc::new)), range, listed: None }
+    }
+
     pub fn open_already(file: Arc<File>, range: Range<u64>) -> Self {
         Self { open: Box::new(move || Ok(Arc::clone(&file))), range, listed: None }
     }

@@ -26,6 +26,8 @@ mod walk;
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use batch::{Batch, Fault};
@@ -41,10 +43,6 @@ pub(crate) use splits::{Rules, Splits};
 use crate::location::Location;
 use crate::storage::{Entry, Identity};
 use crate::{Error, ErrorKind};
-
-fn unreadable(error: io::Error) -> Error {
-    Error::unread(error)
-}
 
 /// The error for bytes that were read, and are of no use.
 fn undecodable(error: io::Error) -> Error {
@@ -109,6 +107,11 @@ impl Input {
     /// The first `size` bytes of an open file that nothing writes to any more.
     pub fn file(name: impl Into<String>, file: impl Into<Arc<File>>, size: u64) -> Self {
         Self::stored(name, file::LocalFile::open_already(file.into(), 0..size))
+    }
+
+    /// Some bytes of a file that nothing writes to any more. It is open only while a task reads it.
+    pub fn range_of(name: impl Into<String>, path: PathBuf, range: Range<u64>) -> Self {
+        Self::stored(name, file::LocalFile::open_later(path, range))
     }
 
     /// Bytes that are read once, in order. A reader that waits should return

@@ -13,11 +13,11 @@ use super::decode::{Decoded, decode};
 use super::reader::Reader;
 use super::split::{Extent, Split};
 use super::splits::Rules;
-use super::{Input, undecodable, unreadable};
+use super::{Input, undecodable};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::storage::{Feed, changed};
-use crate::{Monitor, Result};
+use crate::{Error, Monitor, Result};
 
 /// The most bytes in a task that is held in memory before it is mapped: one of a stream, or of CSV.
 const MAX_HELD_BYTES: u64 = 512 << 10;
@@ -35,7 +35,7 @@ impl Read for Watched {
             self.monitor.check().map_err(io::Error::other)?;
             match self.source.read(into) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(io::Error::other(unreadable(error))),
+                Err(error) => return Err(io::Error::other(Error::unread(error))),
                 Ok(len) => {
                     self.bytes_read.fetch_add(len as u64, Relaxed);
                     return Ok(len);
@@ -78,7 +78,7 @@ pub struct Opened {
 impl Opened {
     /// Opens an input, and reads its header if the job reads CSV.
     pub fn new(input: &Input, rules: &Rules<'_>) -> Result<Self> {
-        Self::with_feed(input, rules, input.feed(rules).transpose().map_err(unreadable)?)
+        Self::with_feed(input, rules, input.feed(rules).transpose().map_err(Error::unread)?)
     }
 
     /// The same, for a remote file whose `feed` has been started.
@@ -86,7 +86,7 @@ impl Opened {
         let source = feed.clone().map_or_else(|| input.read_stored(), |feed| Ok(Box::new(feed)));
         let bytes_read = Arc::<AtomicU64>::default();
         let source = Box::new(Watched {
-            source: source.map_err(unreadable)?,
+            source: source.map_err(Error::unread)?,
             monitor: Arc::clone(rules.monitor),
             bytes_read: Arc::clone(&bytes_read),
         });
@@ -152,7 +152,7 @@ impl Opened {
         let skipped = task.saturating_mul(Self::range_size(&self.shared, rules));
         match &mut self.rest {
             Rest::Ranges(range, _) if skipped < range.end - range.start => range.start += skipped,
-            _ => return Err(unreadable(changed())),
+            _ => return Err(Error::unread(changed())),
         }
         self.shared.bytes_read.store(0, Relaxed);
         *self.shared.quotes.lock() = (task, in_quotes);
@@ -182,7 +182,7 @@ impl Opened {
                 };
                 let len = reader
                     .records(rules.split_size.min(MAX_HELD_BYTES) as usize, reader.max_line, ends_record)
-                    .map_err(unreadable)?;
+                    .map_err(Error::unread)?;
                 let front = reader.split_off(len);
                 (Extent::All(front), (!reader.is_finished() && !inside).then_some(Rest::Stream(reader)))
             }

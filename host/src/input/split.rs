@@ -11,12 +11,12 @@ use super::lines::LineIndex;
 use super::opened::Shared;
 use super::reader::Reader;
 use super::splits::Rules;
-use super::{Batch, Data, Input, unreadable};
-use crate::Result;
+use super::{Batch, Data, Input};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::report::Counter;
 use crate::storage::Feed;
+use crate::{Error, Result};
 
 /// A block, its index and a guest's copy of both stay within a core's own cache.
 const BLOCK_BYTES: u64 = 64 << 10;
@@ -98,9 +98,9 @@ impl<'a> Split<'a> {
         // The line that holds the byte before the range is an earlier task's.
         let from = range.start - u64::from(self.place.task > 0);
         let source = self.feed.take().map_or_else(|| stored.open(mark + from), |feed| Ok(Box::new(feed)));
-        self.reader = Reader::new(Some(source.map_err(unreadable)?), from, (range.end - from) as usize);
+        self.reader = Reader::new(Some(source.map_err(Error::unread)?), from, (range.end - from) as usize);
         if from < range.start {
-            let len = self.reader.lines(1).map_err(unreadable)?;
+            let len = self.reader.lines(1).map_err(Error::unread)?;
             self.reader.consume(len);
         }
         self.reader.max_line = self.rules.reading.max_record as usize;
@@ -124,7 +124,7 @@ impl<'a> Split<'a> {
     fn hold_lines(&mut self) -> Result<usize> {
         match self.bytes_left() {
             0 => Ok(0),
-            left => self.reader.lines(left as usize).map_err(unreadable),
+            left => self.reader.lines(left as usize).map_err(Error::unread),
         }
     }
 
@@ -153,7 +153,7 @@ impl<'a> Split<'a> {
         self.shared.quotes_passed.notify_all();
         while inside
             && self.bytes_left() > 0
-            && let len @ 1.. = self.reader.lines(1).map_err(unreadable)?
+            && let len @ 1.. = self.reader.lines(1).map_err(Error::unread)?
         {
             inside = csv::ends_inside_quotes(&self.reader.bytes()[..len], separator, true);
             self.reader.consume(len);
@@ -175,7 +175,7 @@ impl<'a> Split<'a> {
                 .records(at_least, max_record, |text, from| scratch.csv.tokens.extend(text, from, layout.separator)),
             _ => self.reader.lines(at_least),
         };
-        self.lent = read.map_err(unreadable)?;
+        self.lent = read.map_err(Error::unread)?;
         let bytes_read = self.shared.bytes_read.swap(0, Relaxed);
         counters.add(Counter::BytesRead, bytes_read as usize);
         monitor.advance(bytes_read);

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::opened::Opened;
 use super::upcoming::Upcoming;
-use super::{Input, Share, Split, unreadable};
+use super::{Input, Share, Split};
 use crate::order::Place;
 use crate::plan::{InputFormat, Plan};
 use crate::report::Counters;
@@ -153,7 +153,7 @@ impl<'a> Splits<'a> {
         let is_quick = opened.as_ref().is_some_and(Opened::is_ranges);
         let files = self.share.until.file as usize + usize::from(self.share.until.task > 0);
         let feed = queue.upcoming.take(file as usize, &self.inputs[..files], self.rules);
-        let open = || feed.transpose().map_err(unreadable).and_then(|feed| self.open(place, feed));
+        let open = || feed.transpose().map_err(Error::unread).and_then(|feed| self.open(place, feed));
         let cut = || opened.map_or_else(open, Ok)?.cut(file, &self.inputs[file as usize], self.rules);
         queue.busy += 1;
         let cut = if is_quick { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };

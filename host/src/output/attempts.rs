@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Sink;
-use super::directory::check_part_name;
-use super::target::unwritable;
+use super::target::{check_part_name, unwritable};
 use crate::location::Location;
 use crate::storage::{self, NewFile, Receipt};
 use crate::{Error, ErrorKind, Monitor, PinnedInput, Result};
@@ -74,16 +72,6 @@ impl PartWriter {
         let location = attempts.directory.with_path(attempts.directory.path().join(name));
         let entry = storage::store(&location.address).and_then(|store| store.entry(location.path()));
         Ok(PinnedInput::new(location, entry.map_err(|error| attempts.error(error))?))
-    }
-}
-
-impl Sink for PartWriter {
-    fn begin_part(&mut self, _: u32) -> Result<bool> {
-        Ok(true)
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        Self::write(self, bytes)
     }
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::attempts::{Attempts, StagedPart};
-use super::target::{Target, unwritable};
+use super::target::{Target, check_part_name, unwritable};
 use crate::input::Input;
-use crate::storage::{NewFile, Staging, is_part};
+use crate::storage::{NewFile, Staging};
 use crate::{Error, ErrorKind, Monitor, Result, printable};
 
 /// How many small parts may be on their way to a remote store at once.
@@ -23,10 +23,6 @@ pub struct OutputDirectory {
     staging: Box<dyn Staging>,
     target: Target,
     monitor: Arc<Monitor>,
-}
-
-pub(super) fn check_part_name(name: &str) -> io::Result<()> {
-    if is_part(name) { Ok(()) } else { Err(io::Error::other(format!("{} is no part's name", printable(name, 100)))) }
 }
 
 impl OutputDirectory {

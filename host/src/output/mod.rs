@@ -51,7 +51,9 @@ pub trait PartStream: Write + Send {
 }
 
 /// How a row is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum, utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
 pub enum Format {
     /// Fields separated by a tab, as Hadoop writes them
     #[default]
@@ -63,13 +65,15 @@ pub enum Format {
 }
 
 /// How the output is compressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum, utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
 pub enum Compression {
     /// gzip
-    #[value(alias = "gzip")]
+    #[cfg_attr(feature = "command", value(alias = "gzip"))]
     Gz,
     /// Zstandard
-    #[value(alias = "zstd")]
+    #[cfg_attr(feature = "command", value(alias = "zstd"))]
     Zst,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Compression, Output, Receiver};
+use super::{Compression, Output, PartWriter, Receiver};
 use crate::disk::TempFile;
 use crate::input::Input;
 use crate::{Monitor, Result};
@@ -56,6 +56,16 @@ impl Sink for Numbered<'_> {
 
     fn commit(&mut self) -> Result<()> {
         self.receiver.finish()
+    }
+}
+
+impl Sink for PartWriter {
+    fn begin_part(&mut self, _: u32) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        Self::write(self, bytes)
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::input::Input;
 use crate::location::Location;
-use crate::storage::{self, Identity, Kind, Store, is_commit_mark, is_job_output};
+use crate::storage::{self, Identity, Kind, Store, is_commit_mark, is_job_output, is_part};
 use crate::{Error, ErrorKind, Result, printable};
 
 pub struct Target {
@@ -21,6 +21,10 @@ pub struct Target {
 
 pub fn unwritable(name: &str, kind: ErrorKind, error: io::Error) -> Error {
     Error::io(kind, format_args!("cannot write {name}"), error)
+}
+
+pub fn check_part_name(name: &str) -> io::Result<()> {
+    if is_part(name) { Ok(()) } else { Err(io::Error::other(format!("{} is no part's name", printable(name, 100)))) }
 }
 
 impl Target {

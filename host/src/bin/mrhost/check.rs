@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use clap::{Args, ValueHint};
@@ -11,7 +11,7 @@ use mrhost::{Error, ErrorKind, Job, Monitor, Result, printable};
 
 use crate::flags::{InputFlags, LimitFlags};
 use crate::plugins::{Loader, add_argument};
-use crate::terminal::{self, Terminal};
+use crate::terminal::Terminal;
 
 /// The most records, and the most rows of a result, that are shown.
 const SHOWN: usize = 20;
@@ -84,16 +84,15 @@ fn describe(difference: &Difference) -> String {
 }
 
 pub fn check(flags: &CheckFlags) -> Result<()> {
-    let monitor = Arc::new(Monitor::new(flags.limits.resolve(), Terminal::new(false).listener()));
-    let loader = Loader::new(&flags.limits.resolve(), Arc::clone(&monitor))?;
+    let terminal = Terminal::new(false);
+    let monitor = Arc::new(Monitor::new(flags.limits.resolve(), terminal.listener()));
+    let loader = Loader::new(Arc::clone(&monitor))?;
     let phase = |name: &Option<OsString>| name.as_ref().map(|name| loader.plugin(name)).transpose();
     let mut job = Job::new(loader.plugin(&flags.job)?);
     (job.combiner, job.reducer) = (phase(&flags.combiner)?, phase(&flags.reducer)?);
     flags.param.iter().try_for_each(|typed| add_argument(&mut job, typed))?;
     let (name, inputs) = (job.plugin.name().to_owned(), mrhost::list_inputs(&flags.inputs, &monitor)?);
-    if flags.inputs.is_empty() && io::stdin().is_terminal() {
-        terminal::say("no input is named, so reading what you type; end it with Ctrl-D");
-    }
+    terminal.ask_for_input(&flags.inputs);
     let check = Check { job, inputs, reading: flags.input.reading(), skip_bad: flags.input.skip_bad };
     let (text, outcome) = match check.run(&monitor)? {
         Verdict::Same { records: 0, .. } => {

@@ -74,7 +74,7 @@ pub struct DebugFlags {
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
     /// The inputs' encoding, such as gbk or latin1 [default: UTF-8, or what a byte order mark says]
-    #[arg(long, value_name = "LABEL", value_parser = encoding)]
+    #[arg(long, value_name = "LABEL", value_parser = Reading::encoding_named)]
     encoding: Option<&'static Encoding>,
     /// What separates the fields of CSV input [default: the header's comma, semicolon or tab]
     #[arg(long, value_name = "C", value_parser = delimiter)]
@@ -175,15 +175,6 @@ pub struct LimitFlags {
     /// The memory to compile a plugin
     #[arg(long, value_name = "SIZE", hide_short_help = true, default_value_t = Size(Limits::default().compile_memory))]
     compile_memory: Size,
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-    let spellings = [label.into(), label.replace('_', "-"), label.replace(['_', '-'], "")];
-    spellings
-        .iter()
-        .find_map(|label| known(label))
-        .ok_or("expected a label such as utf-8, utf-16, gbk, big5, shift_jis or latin1")
 }
 
 /// A tab is hard to type.

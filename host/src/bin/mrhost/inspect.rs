@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, Args, Command, ValueHint};
 use clap_complete::Shell;
 use mrhost::plan::{Combine, Fields, InputFormat, Partitioning, Plan, Reduce};
-use mrhost::{BUNDLED, Job, Limits, Monitor, Parameter, Result, printable};
+use mrhost::{BUNDLED, Job, Limits, Monitor, Parameter, Phases, Result, printable};
 use rayon::prelude::*;
 
 use crate::plugins::{Loader, add_argument};
@@ -24,7 +24,7 @@ pub struct InspectFlags {
 }
 
 pub fn loader() -> Result<Loader> {
-    Loader::new(&Limits::default(), Arc::new(Monitor::new(Limits::default(), Terminal::new(false).listener())))
+    Loader::new(Arc::new(Monitor::new(Limits::default(), Terminal::new(false).listener())))
 }
 
 /// Lines of a name and what it means, with the meanings aligned.
@@ -110,22 +110,31 @@ fn plan_rows(plan: &Plan) -> Vec<(String, String)> {
     rows.into_iter().filter(|(_, meaning)| !meaning.is_empty()).map(|(name, meaning)| (name.into(), meaning)).collect()
 }
 
+/// The phases in which its own code runs. An SDK exports all three for any job.
+fn phases(exported: Phases, plan: &Plan) -> String {
+    let phases = [
+        ("mapper", exported.mapper),
+        ("combiner", exported.combiner && plan.combine == Combine::Combiner),
+        ("reducer", exported.reducer && plan.reduce.is_guest()),
+    ];
+    let own = list(phases.into_iter().filter_map(|(name, runs)| runs.then_some(name)));
+    if own.is_empty() { "none".into() } else { own }
+}
+
 pub fn inspect(flags: &InspectFlags) -> Result<String> {
     let loader = loader()?;
     let mut job = Job::new(loader.plugin(&flags.job)?);
     flags.param.iter().try_for_each(|typed| add_argument(&mut job, typed))?;
     job.check_arguments()?;
-    let (plugin, description, phases) = (&job.plugin, job.plugin.description(), job.plugin.phases());
+    let (plugin, description) = (&job.plugin, job.plugin.description());
     let parameters = table("  ", &description.parameters.iter().map(parameter_row).collect::<Vec<_>>());
-    let plan = match plugin.plan(&job.arguments, &loader.monitor) {
-        Ok(plan) => table("  ", &plan_rows(&plan)),
+    let (plan, phases) = match plugin.plan(&job.arguments, &loader.monitor) {
+        Ok(plan) => (table("  ", &plan_rows(&plan)), format!("  {}\n", phases(plugin.phases(), &plan))),
         Err(error) if error.kind() == mrhost::ErrorKind::Usage && flags.param.is_empty() => {
-            format!("  not known yet: {error}\n")
+            (format!("  not known yet: {error}\n"), String::new())
         }
         Err(error) => return Err(error),
     };
-    let phases = [("mapper", phases.mapper), ("combiner", phases.combiner), ("reducer", phases.reducer)];
-    let phases = format!("  {}\n", list(phases.iter().filter(|(_, exported)| *exported).map(|(name, _)| name)));
     let imports = plugin.imports().iter().map(|import| format!("  {import}\n")).collect();
     let sections = [("Parameters", parameters), ("Types", plan), ("Phases", phases), ("Imports", imports)];
     let sections =

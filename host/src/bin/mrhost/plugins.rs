@@ -9,11 +9,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mrhost::{
-    Argument, BUNDLED, Compiler, Error, ErrorKind, Job, Limits, Monitor, ParameterKind, Plugin, Result, Runtime,
-    RuntimeOptions, Size, printable,
+    Argument, BUNDLED, Compiler, Error, ErrorKind, Job, Monitor, Plugin, Result, Runtime, RuntimeOptions, Size,
+    printable,
 };
-
-const MAX_PARAMETER_BYTES: usize = 256 << 20;
 
 /// A plugin's bytes, under the name that was typed.
 pub struct Component {
@@ -75,13 +73,13 @@ impl Component {
 }
 
 impl Loader {
-    pub fn new(limits: &Limits, monitor: Arc<Monitor>) -> Result<Self> {
+    pub fn new(monitor: Arc<Monitor>) -> Result<Self> {
         // This name still works after the binary has been replaced.
         let own = Some(Path::new("/proc/self/exe").to_owned()).filter(|path| path.exists());
         let helper = own
             .map_or_else(std::env::current_exe, Ok)
             .map_err(|error| Error::io(ErrorKind::Internal, "cannot find the mrhost binary", error))?;
-        Ok(Self { runtime: Runtime::new(RuntimeOptions::new(Compiler::Helper(helper)), limits)?, monitor })
+        Ok(Self { runtime: Runtime::new(RuntimeOptions::new(Compiler::Helper(helper)), &monitor.limits)?, monitor })
     }
 
     /// A bundled job, or else the component at that path.
@@ -109,22 +107,13 @@ pub fn add_argument(job: &mut Job, typed: &OsString) -> Result<()> {
         let why = "it is given twice; a parameter has one value, and a list is written as a,b";
         return Err(Error::usage(format!("-p {shown}: {why}")));
     }
-    let mut kinds = job
-        .plugins()
-        .filter_map(|plugin| plugin.description().parameter(name))
-        .map(|parameter| parameter.kind == ParameterKind::File);
-    let is_file = kinds.next().unwrap_or(false);
-    // Otherwise one plugin could turn a value meant for another into a file of the user's.
-    if kinds.any(|other| other != is_file) {
-        return Err(Error::usage(format!("-p {shown}: the job's plugins disagree on whether it names a file")));
-    }
-    drop(kinds);
-    let value = if is_file { read(OsStr::from_bytes(value).as_ref(), MAX_PARAMETER_BYTES) } else { Ok(value.into()) };
+    let is_file = job.takes_file(name).map_err(|error| error.at(format_args!("-p {shown}")))?;
+    let value = if is_file { read(OsStr::from_bytes(value).as_ref(), Argument::MAX_BYTES) } else { Ok(value.into()) };
     let value = value.map_err(|error| Error::usage(format!("-p {shown}: cannot read that file: {error}")))?;
-    if value.len() > MAX_PARAMETER_BYTES {
+    if value.len() > Argument::MAX_BYTES {
         return Err(Error::usage(format!(
             "-p {shown}: a parameter's file may have at most {}",
-            Size(MAX_PARAMETER_BYTES as u64)
+            Size(Argument::MAX_BYTES as u64)
         )));
     }
     job.arguments.push(Argument::new(name, value));

@@ -1,12 +1,11 @@
 //! What a run did: a line for people, and a report for programs.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use mrhost::{Counter, Error, ErrorKind, Report, Result, Size, StageReport, printable};
+use mrhost::{Counter, Error, ErrorKind, Report, Result, Size, StageReport};
 use serde::Serialize;
 
+use crate::side_file::SideFile;
 use crate::terminal;
 
 fn counted(count: u64, noun: &str) -> String {
@@ -57,39 +56,13 @@ struct Document<'a> {
     report: &'a Report,
 }
 
-/// How every report starts.
-const START: &[u8] = b"{\n  \"status\"";
-
 /// The file of `--report`.
 #[derive(Clone)]
-pub struct ReportFile(PathBuf);
+pub struct ReportFile(SideFile);
 
 impl ReportFile {
-    fn error(&self, kind: ErrorKind, error: io::Error) -> Error {
-        Error::io(
-            kind,
-            format_args!("cannot write the report {}", printable(self.0.as_os_str().as_encoded_bytes(), 500)),
-            error,
-        )
-    }
-
-    /// Refuses a file that cannot be written, or that holds something other than a report: with
-    /// its name forgotten, the flag would take an input for it.
     pub fn new(path: &Path) -> Result<Self> {
-        let file = Self(path.into());
-        let usable = || match path.metadata() {
-            Ok(metadata) if metadata.is_file() => {
-                let mut start = Vec::new();
-                File::options().read(true).write(true).open(path)?.take(START.len() as u64).read_to_end(&mut start)?;
-                if START.starts_with(&start) { Ok(()) } else { Err(io::Error::other("it exists and is not a report")) }
-            }
-            Ok(metadata) if metadata.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            Ok(_) => Ok(()),
-            // Creating it now would add it to a directory of inputs.
-            Err(_) => tempfile::tempfile_in(std::path::absolute(path)?.parent().unwrap_or(path)).map(drop),
-        };
-        usable().map_err(|error| file.error(ErrorKind::Usage, error))?;
-        Ok(file)
+        SideFile::new("report", "{\n  \"status\"", path).map(Self)
     }
 
     pub fn write(&self, report: &Report, outcome: &Result<()>) -> Result<()> {
@@ -108,6 +81,6 @@ impl ReportFile {
             report,
         };
         let json = serde_json::to_string_pretty(&document).expect("a report has only strings for keys");
-        fs::write(&self.0, json + "\n").map_err(|error| self.error(ErrorKind::Storage, error))
+        self.0.write(json + "\n")
     }
 }

@@ -1,5 +1,6 @@
 //! Standard error: messages, and a progress bar if it is a terminal.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -72,6 +73,14 @@ impl Terminal {
 
     pub fn stop_progress(&self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    /// Says why the command waits, if it is about to read the keyboard.
+    pub fn ask_for_input(&self, named: &[OsString]) {
+        if named.is_empty() && io::stdin().is_terminal() {
+            self.stop_progress();
+            say("no input is named, so reading what you type; end it with Ctrl-D");
+        }
     }
 
     /// A writer to the same screen, which takes the bar off it first.

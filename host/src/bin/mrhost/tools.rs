@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use mrhost::{Compiler, Error, ErrorKind, Result, RuntimeOptions};
+use mrhost::{Error, ErrorKind, Result};
 
 use crate::kit::{self, cannot_write};
 use crate::terminal;
@@ -49,7 +49,7 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>, dir: &Path) -> Command {
 
 /// The directory of a set of tools, which `install` fills unless an earlier build has.
 fn fetched(name: &str, works: impl Fn(&Path) -> bool, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let cache = RuntimeOptions::new(Compiler::InProcess).cache_dir.and_then(|dir| std::path::absolute(dir).ok());
+    let cache = mrhost::cache_dir().and_then(|dir| std::path::absolute(dir).ok());
     let cache = cache.ok_or_else(|| Error::usage("there is no place for build tools; set MRHOST_CACHE_DIR"))?;
     let tools = cache.join("tools");
     DirBuilder::new().recursive(true).mode(0o700).create(&tools).map_err(cannot_write(&tools))?;

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use super::tokens::{self, Tokens};
 use super::{Layout, Wanted};
+use crate::input::lines;
 use crate::input::reader::Reader;
-use crate::input::{lines, unreadable};
 use crate::plan::{CsvColumn, CsvColumns, MAX_FIELDS};
 use crate::{Error, ErrorKind, Limit, Reading, Result, Size, printable};
 
@@ -37,7 +37,8 @@ fn input_error(message: impl std::fmt::Display) -> Error {
 /// The row that the reader is at, unless its quotes are wrong under this separator.
 fn peek_row(reader: &mut Reader, separator: u8, max_broken: usize) -> Result<Option<Row>> {
     let mut tokens = Tokens::default();
-    let len = reader.records(1, max_broken, |text, from| tokens.extend(text, from, separator)).map_err(unreadable)?;
+    let len =
+        reader.records(1, max_broken, |text, from| tokens.extend(text, from, separator)).map_err(Error::unread)?;
     if tokens.ends.get().len() > MAX_FIELDS {
         return Err(input_error(format!("a row has more than {MAX_FIELDS} fields")));
     }
@@ -183,7 +184,7 @@ fn check_length(reader: &Reader, len: usize, line: u64) -> Result<()> {
 
 /// The length of the line that follows `before` others, or 0 at the end.
 fn next_line(reader: &mut Reader, before: u64) -> Result<usize> {
-    let len = reader.lines(1).map_err(unreadable)?;
+    let len = reader.lines(1).map_err(Error::unread)?;
     check_length(reader, len, before + 1)?;
     Ok(len)
 }

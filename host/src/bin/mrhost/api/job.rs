@@ -1,5 +1,6 @@
 //! A job as the server reports it.
 
+use mrhost::Progress;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -47,20 +48,19 @@ pub enum JobState {
 }
 
 impl JobState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Queued | Self::Running)
     }
-}
-
-/// How far the current phase has come.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Progress {
-    /// The job and its phase, such as `wordcount: map`.
-    pub phase: String,
-    /// The bytes that it has been through.
-    pub done: u64,
-    /// The bytes that it will go through, if that is known.
-    pub total: Option<u64>,
 }
 
 /// Lines of a job's log.

@@ -1,8 +1,9 @@
-//! A job as it is submitted. The server stores it in this form, so a field may be added but never
-//! renamed or removed.
+//! A job as it is submitted. The server stores it in this form, so a field, or a variant of
+//! the library's enums in it, may be added but never renamed or removed.
 
 use std::collections::BTreeMap;
 
+use mrhost::{Compression, Format, Phase};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,7 +26,7 @@ pub struct JobRequest {
     #[serde(default)]
     pub then: Vec<Step>,
     /// Ends the last job early, with its pairs as the rows.
-    pub stop_after: Option<StopAfter>,
+    pub stop_after: Option<Phase>,
     #[serde(default)]
     pub reading: ReadingOptions,
     #[serde(default)]
@@ -88,13 +89,6 @@ pub enum Param {
     File { dataset: String },
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StopAfter {
-    Map,
-    Combine,
-}
-
 /// How input is read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -115,33 +109,17 @@ pub struct ReadingOptions {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OutputOptions {
-    pub format: RowFormat,
+    pub format: Format,
     /// What stands between fields, if not the format's own separator.
     pub separator: Option<String>,
     /// Whether the columns' names are written.
     pub header: bool,
-    pub compress: Option<Codec>,
+    pub compress: Option<Compression>,
     /// How many reducers the keys are shared among. By default 1.
     pub reducers: Option<u32>,
     /// Whether each reducer's rows are a file with its own header, as with `-o`. Otherwise they follow each
     /// other in one file.
     pub parts: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RowFormat {
-    #[default]
-    Text,
-    Csv,
-    Jsonl,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Codec {
-    Gz,
-    Zst,
 }
 
 /// How the job runs. More than the server or the tenant's quotas allow counts as the most that they do.

@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use mrhost::{Compiler, Input, Monitor, Result, RuntimeOptions};
+use mrhost::{Input, Monitor, Result};
 use sha2::{Digest, Sha256};
 
 use super::chunks::Chunks;
@@ -25,7 +25,7 @@ impl Slot {
     fn of(input: &Input) -> Option<Self> {
         let version = input.size().filter(|&size| size >= MIN_REMEMBERED_BYTES).and_then(|_| input.pinned())?;
         let key = hex::encode(Sha256::digest(postcard::to_stdvec(&version).ok()?));
-        let dir = RuntimeOptions::new(Compiler::InProcess).cache_dir?.join("digests");
+        let dir = mrhost::cache_dir()?.join("digests");
         mrhost::can_cache_in(&dir).then(|| Self { path: dir.join(&key[..3]), key })
     }
 

@@ -77,7 +77,7 @@ impl<'a> Submitted<'a> {
             monitor.adopt(serde_json::from_value(report).map_err(|error| asker.nonsense(error))?);
         }
         monitor.set_progress(match job.progress.clone() {
-            Some(crate::api::Progress { phase, done, total }) => Progress { phase, done, total },
+            Some(progress) => progress,
             None if job.state == JobState::Queued => Progress { phase: "queued".into(), ..Progress::default() },
             None => Progress { phase: "running".into(), ..Progress::default() },
         });

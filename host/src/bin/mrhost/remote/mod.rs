@@ -24,7 +24,7 @@ use server::Server;
 use upload::Uploader;
 
 pub fn run(url: &str, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()> {
-    let Command { mut run, components, output, limits, .. } = command;
+    let Command { mut run, components, output, .. } = command;
     let server = Server::new(url)?;
     run.check(&output)?;
     let parts = matches!(output, Output::Directory { .. });
@@ -34,7 +34,7 @@ pub fn run(url: &str, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()
     for input in run.inputs.iter_mut().filter(|input| input.size().is_none()) {
         *input = spool::spool(input, &uploader)?;
     }
-    let submit = || Submitted::new(&client, &request::prepare(&run, &components, &limits, parts, &uploader)?);
+    let submit = || Submitted::new(&client, &request::prepare(&run, &components, parts, &uploader)?);
     // To make room for a later upload, the server may have dropped an earlier one.
     let mut job = submit()?.or_else(|_| {
         uploader.forget();

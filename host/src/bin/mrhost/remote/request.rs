@@ -1,13 +1,10 @@
 //! A run in the words of the API.
 
-use mrhost::{Argument, Compression, Format, Input, Job, Limits, ParameterKind, Phase, Result, Run};
+use mrhost::{Argument, Input, Job, Limits, Result, Run};
 
 use super::inputs;
 use super::upload::{Shelf, Uploader};
-use crate::api::{
-    Codec, EngineOptions, JobRequest, LimitOptions, OutputOptions, Param, PluginRef, ReadingOptions, RowFormat, Step,
-    StopAfter,
-};
+use crate::api::{EngineOptions, JobRequest, LimitOptions, OutputOptions, Param, PluginRef, ReadingOptions, Step};
 use crate::command::Components;
 use crate::plugins::Component;
 
@@ -21,8 +18,7 @@ fn plugin(Component { name, wasm, bundled }: &Component, uploader: &Uploader<'_>
 
 /// Whether a parameter names a file is the local plugin's word. The server's could make any value a path to read.
 fn param(job: &Job, Argument { name, value }: &Argument, uploader: &Uploader<'_>) -> Result<(String, Param)> {
-    let mut parameters = job.plugins().filter_map(|plugin| plugin.description().parameter(name));
-    let is_file = parameters.any(|parameter| parameter.kind == ParameterKind::File);
+    let is_file = job.takes_file(name)?;
     let value = match str::from_utf8(value) {
         Ok(text) if !is_file => Param::Text(text.into()),
         _ => Param::File { dataset: uploader.store(Shelf::Datasets, &Input::bytes(name, &value[..]))? },
@@ -42,17 +38,10 @@ fn step(job: &Job, components: &Components, uploader: &Uploader<'_>) -> Result<S
 
 fn output_options(Run { form, settings, .. }: &Run, parts: bool) -> OutputOptions {
     OutputOptions {
-        format: match form.format {
-            Format::Text => RowFormat::Text,
-            Format::Csv => RowFormat::Csv,
-            Format::Jsonl => RowFormat::Jsonl,
-        },
+        format: form.format,
         separator: form.separator.clone(),
         header: form.header,
-        compress: form.compression.map(|codec| match codec {
-            Compression::Gz => Codec::Gz,
-            Compression::Zst => Codec::Zst,
-        }),
+        compress: form.compression,
         reducers: Some(settings.reducers),
         parts,
     }
@@ -73,13 +62,7 @@ fn limit_options(limits: &Limits) -> LimitOptions {
 }
 
 /// Uploads all that a run needs, and gives the request for it. With `parts`, the result is a file for each reducer.
-pub fn prepare(
-    run: &Run,
-    components: &[Components],
-    limits: &Limits,
-    parts: bool,
-    uploader: &Uploader<'_>,
-) -> Result<JobRequest> {
+pub fn prepare(run: &Run, components: &[Components], parts: bool, uploader: &Uploader<'_>) -> Result<JobRequest> {
     let Run { jobs, reading, settings, .. } = run;
     uploader.client.monitor.start_phase("upload plugins".into(), None);
     let steps = jobs.iter().zip(components).map(|(job, components)| step(job, components, uploader));
@@ -92,10 +75,7 @@ pub fn prepare(
         combiner,
         reducer,
         then,
-        stop_after: run.stop_after.map(|phase| match phase {
-            Phase::Map => StopAfter::Map,
-            Phase::Combine => StopAfter::Combine,
-        }),
+        stop_after: run.stop_after,
         reading: ReadingOptions {
             encoding: reading.encoding.map(|encoding| encoding.name().into()),
             delimiter: reading.delimiter.map(|byte| char::from(byte).into()),
@@ -110,6 +90,6 @@ pub fn prepare(
             memory: settings.memory,
             no_combiner: !settings.combine,
         },
-        limits: limit_options(limits),
+        limits: limit_options(&uploader.client.monitor.limits),
     })
 }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use mrhost::Progress;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::store::jobs::{LOG_PAGE, Record};
 use super::store::to_json;
-use crate::api::{LogLine, Progress};
+use crate::api::LogLine;
 
 /// A worker keeps its log to far less. This holds if it has been taken over.
 const MAX_LOG_BYTES: usize = 32 << 20;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use mrhost::{Compression, Encoding, Error, ErrorKind, Form, Format, Limit, Limits, Reading, Settings, Size};
+use mrhost::{Error, ErrorKind, Form, Limit, Limits, Reading, Settings, Size};
 
 use super::Result;
 use super::quotas::{Quota, Quotas};
-use crate::api::{Codec, Failure, FailureKind, JobRequest, LimitOptions, OutputOptions, ReadingOptions, RowFormat};
+use crate::api::{Failure, FailureKind, JobRequest, LimitOptions, OutputOptions, ReadingOptions};
 
 const MAX_GUEST_STACK: u64 = 64 << 20;
 const MAX_SEPARATOR_BYTES: usize = 1024;
@@ -17,11 +17,7 @@ fn half_of_memory(quotas: &Quotas) -> u64 {
 }
 
 pub fn reading(options: &ReadingOptions) -> Result<Reading> {
-    let encoding = |label: &String| {
-        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            FailureKind::Usage.because("reading.encoding: expected a label such as utf-8, gbk or latin1")
-        })
-    };
+    let encoding = |label: &String| Reading::encoding_named(label).map_err(|error| error.at("reading.encoding"));
     let delimiter = |text: &String| match text.as_bytes() {
         [byte] => Ok(*byte),
         _ => Err(FailureKind::Usage.because("reading.delimiter: expected one ASCII character")),
@@ -38,16 +34,8 @@ pub fn form(options: &OutputOptions) -> Result<Form> {
     if options.separator.as_ref().is_some_and(|separator| separator.len() > MAX_SEPARATOR_BYTES) {
         return Err(FailureKind::Usage.because(format!("output.separator: at most {MAX_SEPARATOR_BYTES} bytes")));
     }
-    let format = match options.format {
-        RowFormat::Text => Format::Text,
-        RowFormat::Csv => Format::Csv,
-        RowFormat::Jsonl => Format::Jsonl,
-    };
-    let compression = options.compress.map(|codec| match codec {
-        Codec::Gz => Compression::Gz,
-        Codec::Zst => Compression::Zst,
-    });
-    Ok(Form { format, separator: options.separator.clone(), header: options.header, compression })
+    let OutputOptions { format, header, compress, ref separator, .. } = *options;
+    Ok(Form { format, separator: separator.clone(), header, compression: compress })
 }
 
 /// A worker cannot ask the machine for its cores or its memory, so nothing is left to those defaults.

@@ -4,20 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use mrhost::{Limits, Phase, printable};
+use mrhost::{Argument, Limits, Size, printable};
 use rusqlite::Connection;
 
 use super::store::objects;
 use super::store::tenants::Tenant;
 use super::{Result, Server, home, options};
-use crate::api::{
-    Dataset, FailureKind, InputRef, JobRequest, MAX_FILES, MAX_OBJECTS, Param, Part, Plugin, PluginRef, StopAfter,
-};
+use crate::api::{Dataset, FailureKind, InputRef, JobRequest, MAX_FILES, MAX_OBJECTS, Param, Part, Plugin, PluginRef};
 use crate::worker::channel::{Component, InputFile, RunTask, Step, Value};
 
 const MAX_STEPS: usize = 32;
 const MAX_PARAMETERS: usize = 1000;
-const MAX_PARAMETER_BYTES: u64 = 256 << 20;
 /// Of all the inputs' names. A long name is repeated for each part of its dataset.
 const MAX_NAMES_BYTES: usize = 16 << 20;
 const MAX_NAME_BYTES: usize = 4096;
@@ -57,7 +54,6 @@ impl Planner<'_> {
             let parts = objects::parts(self.sql, &dataset)?;
             self.parts += parts.len();
             self.datasets.insert(id.into(), (dataset, parts));
-
             refuse_if(self.parts > MAX_FILES, format_args!("a job's datasets may have at most {MAX_FILES} parts"))?;
         }
         Ok(&self.datasets[id])
@@ -87,11 +83,8 @@ impl Planner<'_> {
             Param::Boolean(truth) => Value::Text(truth.to_string()),
             Param::File { dataset } => {
                 let (Dataset { id, bytes, .. }, _) = self.dataset(dataset)?;
-                let name = printable(name, 100);
-                refuse_if(
-                    *bytes > MAX_PARAMETER_BYTES,
-                    format_args!("{name}: a parameter's file may have at most 256M"),
-                )?;
+                let (name, most) = (printable(name, 100), Size(Argument::MAX_BYTES as u64));
+                refuse_if(*bytes > most.0, format_args!("{name}: a parameter's file may have at most {most}"))?;
                 Value::File(home::file(id))
             }
         })
@@ -165,10 +158,7 @@ impl Plan {
             reading: options::reading(&request.reading)?,
             settings: options::settings(request, &tenant.quotas, server.threads),
             form: options::form(&request.output)?,
-            stop_after: request.stop_after.map(|phase| match phase {
-                StopAfter::Map => Phase::Map,
-                StopAfter::Combine => Phase::Combine,
-            }),
+            stop_after: request.stop_after,
             output: Default::default(),
             parts: request.output.parts,
         };

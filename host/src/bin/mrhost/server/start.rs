@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueHint, value_parser};
-use mrhost::{Compiler, Limits, RuntimeOptions, Size};
+use mrhost::{Limits, Size};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -61,7 +61,7 @@ fn bind(address: &str) -> Result<(TcpListener, SocketAddr)> {
 }
 
 fn open(flags: &ServeFlags) -> Result<(Arc<Server>, std::fs::File)> {
-    let cache_dir = RuntimeOptions::new(Compiler::InProcess).cache_dir.map(std::path::absolute).transpose()?;
+    let cache_dir = mrhost::cache_dir().map(std::path::absolute).transpose()?;
     home::enter(&flags.data, true)?;
     let db = Database::open(home::DATABASE.as_ref())?;
     let lock = home::lock()?;

@@ -3,14 +3,14 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
-use mrhost::{Limit, Limits, Progress};
+use mrhost::{Limit, Limits};
 
 use super::live::Live;
 use super::process::{Exit, Load, Process};
 use super::quotas::{Quota, Quotas};
 use super::store::jobs::cancelled;
 use super::{Result, Server};
-use crate::api::{self, Failure, FailureKind};
+use crate::api::{Failure, FailureKind};
 use crate::worker::channel::{Answer, Bounds, Event, Order, Task};
 
 /// How often a worker is measured.
@@ -64,9 +64,8 @@ impl<'a> Supervisor<'a> {
         loop {
             let heard = process.listen(TICK, |event| match event {
                 Event::Log(line) => self.live.seen.lock().add_line(line),
-                Event::Progress(Progress { phase, done, total }) => {
-                    self.live.seen.lock().progress =
-                        (!phase.is_empty()).then_some(api::Progress { phase, done, total });
+                Event::Progress(progress) => {
+                    self.live.seen.lock().progress = Some(progress).filter(|progress| !progress.phase.is_empty());
                 }
                 Event::Report(report) => self.live.seen.lock().report = Some(report),
                 Event::Done(outcome) => answer = Some(outcome),

@@ -15,7 +15,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use mrhost::cluster::{read_frame, write_frame};
+use mrhost::frames::{read_frame, write_frame};
 use mrhost::{Error, ErrorKind, Monitor, Result, printable};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};

@@ -1,12 +1,13 @@
 //! What the server and a worker tell each other. Both are the same binary, so nothing here is a stored format.
 //!
 //! The server writes one [`Order`] to the worker's standard input, and closes that to cancel it. The worker
-//! writes [`Event`]s to its standard output. Each is a length and then that many bytes of postcard.
+//! writes [`Event`]s to its standard output. Each is a [frame](mrhost::frames) of postcard.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
+use mrhost::frames::{read_frame, take_frame, write_frame};
 use mrhost::{Form, Limits, Phase, Progress, Reading, Report, Result, Settings};
 use serde::{Deserialize, Serialize};
 
@@ -135,30 +136,20 @@ impl Step {
 }
 
 pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
-    let len = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
-    frame[..4].copy_from_slice(&len.to_le_bytes());
-    to.write_all(&frame).and_then(|()| to.flush())
+    write_frame(&mut to, 0, &postcard::to_stdvec(message).map_err(io::Error::other)?)?;
+    to.flush()
 }
 
-pub fn receive_order(mut from: impl Read) -> io::Result<Order> {
-    let mut len = [0; 4];
-    from.read_exact(&mut len)?;
-    let mut bytes = vec![0; u32::from_le_bytes(len) as usize];
-    from.read_exact(&mut bytes)?;
+pub fn receive_order(mut from: impl BufRead) -> io::Result<Order> {
+    let mut bytes = Vec::new();
+    read_frame(&mut from, &mut bytes)?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
 
-/// Takes the event that `bytes` starts with, if all of it has come. A worker may have been taken over,
-/// so its lengths are not believed.
+/// Takes the event that `bytes` starts with, if all of it has come.
 pub fn take_event(bytes: &mut &[u8]) -> io::Result<Option<Event>> {
-    const MAX_EVENT_BYTES: usize = 8 << 20;
-    let Some((len, rest)) = bytes.split_first_chunk() else { return Ok(None) };
-    let len = u32::from_le_bytes(*len) as usize;
-    if len > MAX_EVENT_BYTES {
-        return Err(io::Error::other("its description or report is larger than 8M"));
-    }
-    let Some((event, rest)) = rest.split_at_checked(len) else { return Ok(None) };
-    *bytes = rest;
-    postcard::from_bytes(event).map(Some).map_err(io::Error::other)
+    /// More than a description or a report has, unless the worker has been taken over.
+    const MAX_EVENT_BYTES: u64 = 8 << 20;
+    let frame = take_frame(bytes, MAX_EVENT_BYTES)?;
+    frame.map(|(_, event)| postcard::from_bytes(event).map_err(io::Error::other)).transpose()
 }

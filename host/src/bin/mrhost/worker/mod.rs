@@ -50,14 +50,14 @@ fn obey() -> Result<Answer> {
     let failed = |error| Error::io(ErrorKind::Internal, "the worker cannot start", error);
     let Order { server, bounds, limits, task } = channel::receive_order(io::stdin().lock()).map_err(failed)?;
     let in_force = confine::confine(server, bounds, &task).map_err(failed)?;
-    let monitor = Arc::new(Monitor::new(limits.clone(), log));
+    let monitor = Arc::new(Monitor::new(limits, log));
     let watched = Arc::clone(&monitor);
     std::thread::Builder::new().name("mrhost-watch".into()).spawn(move || watch(&watched)).map_err(failed)?;
     match task {
-        Task::Compile(component) => tasks::compile(&component, &limits, &monitor).map(|()| Answer::Compiled),
-        Task::Describe(component) => tasks::describe(&component, &limits, &monitor).map(Answer::Described),
+        Task::Compile(component) => tasks::compile(&component, &monitor).map(|()| Answer::Compiled),
+        Task::Describe(component) => tasks::describe(&component, &monitor).map(Answer::Described),
         Task::Run(task) => {
-            let outcome = tasks::run(*task, &limits, &monitor);
+            let outcome = tasks::run(*task, &monitor);
             tell(&Event::Report(monitor.report()));
             outcome.map(Answer::Ran)
         }

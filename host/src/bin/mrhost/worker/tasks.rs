@@ -2,23 +2,22 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::num::NonZero;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use mrhost::{
-    Argument, Compiler, Error, ErrorKind, Input, Job, Limits, Monitor, Output, ParameterKind, PartStream, Plugin,
-    Result, Run, Runtime, RuntimeOptions, Stored, printable,
+    Argument, Compiler, Error, ErrorKind, Input, Job, Monitor, Output, PartStream, Plugin, Result, Run, Runtime,
+    RuntimeOptions, printable,
 };
 
 use super::channel::{Component, InputFile, RunTask, Source, Step, Value};
 use crate::api::{Description, Part};
 
 /// The worker is itself the process that can be killed, and it keeps no code.
-fn runtime(limits: &Limits) -> Result<Runtime> {
-    Runtime::new(RuntimeOptions { compiler: Compiler::InProcess, cache_dir: None }, limits)
+fn runtime(monitor: &Monitor) -> Result<Runtime> {
+    Runtime::new(RuntimeOptions { compiler: Compiler::InProcess, cache_dir: None }, &monitor.limits)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
@@ -34,8 +33,8 @@ fn wasm(source: &Source) -> Result<Cow<'static, [u8]>> {
     }
 }
 
-pub fn compile(component: &Component, limits: &Limits, monitor: &Monitor) -> Result<()> {
-    let code = runtime(limits)?.compile(&wasm(&component.source)?, monitor);
+pub fn compile(component: &Component, monitor: &Monitor) -> Result<()> {
+    let code = runtime(monitor)?.compile(&wasm(&component.source)?, monitor);
     let code = code.map_err(|error| error.at(printable(&component.name, 200)))?;
     let written = File::options().write(true).open(&component.code).and_then(|mut file| file.write_all(&code));
     written.map_err(|error| Error::io(ErrorKind::Storage, "cannot store compiled code", error))
@@ -51,8 +50,8 @@ fn load(runtime: &Runtime, Component { name, source, code }: &Component, monitor
     }
 }
 
-pub fn describe(component: &Component, limits: &Limits, monitor: &Arc<Monitor>) -> Result<Description> {
-    Ok(Description::from(&load(&runtime(limits)?, component, monitor)?))
+pub fn describe(component: &Component, monitor: &Arc<Monitor>) -> Result<Description> {
+    Ok(Description::from(&load(&runtime(monitor)?, component, monitor)?))
 }
 
 fn job(runtime: &Runtime, step: Step, monitor: &Arc<Monitor>) -> Result<Job> {
@@ -60,12 +59,9 @@ fn job(runtime: &Runtime, step: Step, monitor: &Arc<Monitor>) -> Result<Job> {
     let mut job = Job::new(load(step.plugin)?);
     (job.combiner, job.reducer) = (step.combiner.map(load).transpose()?, step.reducer.map(load).transpose()?);
     for (name, value) in step.arguments {
-        let is_file = |plugin: &Plugin| {
-            plugin.description().parameter(&name).is_some_and(|parameter| parameter.kind == ParameterKind::File)
-        };
         let value = match value {
             // A file's name would be taken for its contents, and give a wrong result.
-            Value::Text(_) if job.plugins().any(is_file) => {
+            Value::Text(_) if job.takes_file(&name).map_err(|error| error.at(printable(&name, 100)))? => {
                 let why = format!(r#"{} takes a file; give it {{"dataset": ID}}"#, printable(&name, 100));
                 return Err(Error::usage(why).at(job.plugin.name()));
             }
@@ -75,24 +71,6 @@ fn job(runtime: &Runtime, step: Step, monitor: &Arc<Monitor>) -> Result<Job> {
         job.arguments.push(Argument::new(name, value));
     }
     Ok(job)
-}
-
-/// A dataset, or one of its parts. It is open only while a task reads it.
-struct Extent(PathBuf, Range<u64>);
-
-impl Stored for Extent {
-    fn size(&self) -> u64 {
-        self.1.end - self.1.start
-    }
-
-    fn open(&self, offset: u64) -> io::Result<Box<dyn Read + Send>> {
-        let mut file = File::open(&self.0)?;
-        if file.metadata()?.len() < self.1.end {
-            return Err(io::Error::other("the server's copy has been cut short"));
-        }
-        file.seek(SeekFrom::Start(self.1.start + offset))?;
-        Ok(Box::new(file.take(self.size().saturating_sub(offset))))
-    }
 }
 
 /// The one file of a result, with its parts in turn.
@@ -132,17 +110,17 @@ impl PartStream for ResultFile {
     }
 }
 
-pub fn run(task: RunTask, limits: &Limits, monitor: &Arc<Monitor>) -> Result<Vec<Part>> {
+pub fn run(task: RunTask, monitor: &Arc<Monitor>) -> Result<Vec<Part>> {
     let RunTask { steps, inputs, reading, settings, form, stop_after, output, parts } = task;
-    let runtime = runtime(limits)?;
+    let runtime = runtime(monitor)?;
     let jobs = steps.into_iter().map(|step| job(&runtime, step, monitor)).collect::<Result<Vec<_>>>()?;
     // The process is about to end, which frees the compiled code faster than dropping it would.
     std::mem::forget((runtime, jobs.clone()));
-    let input =
-        |InputFile { name, argument, path, range }| Input::stored(name, Extent(path, range)).of_argument(argument);
+    let input = |InputFile { name, argument, path, range }| Input::range_of(name, path, range).of_argument(argument);
     let inputs = inputs.into_iter().map(input).collect();
     let file = File::options().write(true).open(output).map_err(Error::output)?;
-    let mut result = ResultFile { file, keep_free: limits.keep_free, len: 0, written_back: 0, parts: Vec::new() };
+    let mut result =
+        ResultFile { file, keep_free: monitor.limits.keep_free, len: 0, written_back: 0, parts: Vec::new() };
     let output = if parts { Output::Parts(&mut result) } else { Output::Stream(&mut result) };
     Run { jobs, inputs, reading, settings, form, stop_after }.write_to(output, monitor)?;
     Ok(result.parts)

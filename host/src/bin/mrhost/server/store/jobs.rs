@@ -17,18 +17,6 @@ const MAX_ATTEMPTS: u32 = 5;
 /// The lines in one page of a log.
 pub const LOG_PAGE: usize = 1000;
 
-impl JobState {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
-    }
-}
-
 fn read(row: &Row) -> rusqlite::Result<Job> {
     let time = |column| row.get::<_, Option<u64>>(column).map(|time| time.map(timestamp));
     let state = serde_json::from_value(row.get::<_, String>("state")?.into());
@@ -75,11 +63,6 @@ pub fn list(sql: &Connection, tenant: i64, query: &JobQuery, limit: u32) -> Resu
     sql.page(&select, params![tenant, after, query.state.map(JobState::name)], limit, read)
 }
 
-pub fn count(sql: &Connection, tenant: i64, state: JobState) -> Result<u64> {
-    let query = "SELECT count(*) FROM jobs WHERE tenant = ? AND state = ?";
-    Ok(sql.first(query, params![tenant, state.name()], |row| row.get(0))?.unwrap_or(0))
-}
-
 /// The ids of a tenant's jobs in one state, oldest first.
 pub fn ids(sql: &Connection, tenant: i64, state: JobState) -> Result<Vec<String>> {
     let query = "SELECT id FROM jobs WHERE tenant = ? AND state = ? ORDER BY id";
@@ -117,7 +100,7 @@ pub fn add(sql: &Connection, tenant: i64, NewJob { name, key, json, uses }: NewJ
     let (tenant, id, charged) = (tenants::with_id(sql, tenant)?, new_id('j'), ROW_BYTES + json.len() as u64);
     tenant.cpu_left(sql)?;
     tenant.check_room(charged)?;
-    if count(sql, tenant.id, JobState::Queued)? >= tenant.quotas[Quota::Queued] {
+    if tenant.jobs(sql, JobState::Queued)? >= tenant.quotas[Quota::Queued] {
         return Err(tenant.quotas.hit(Quota::Queued));
     }
     sql.run(

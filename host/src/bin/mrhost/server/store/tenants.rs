@@ -112,14 +112,20 @@ impl Tenant {
         Ok(Usage { jobs, cpu_seconds, uploaded_bytes, output_bytes })
     }
 
+    /// How many of its jobs are in this state.
+    pub fn jobs(&self, sql: &Connection, state: JobState) -> Result<u64> {
+        let query = "SELECT count(*) FROM jobs WHERE tenant = ? AND state = ?";
+        Ok(sql.first(query, params![self.id, state.name()], |row| row.get(0))?.unwrap_or(0))
+    }
+
     pub fn describe(&self, sql: &Connection) -> Result<api::Tenant> {
         Ok(api::Tenant {
             name: self.name.clone(),
             created: timestamp(self.created),
             quotas: Quota::ALL.iter().map(|&quota| (quota.name().into(), self.quotas[quota])).collect(),
             stored_bytes: self.stored_bytes,
-            queued_jobs: super::jobs::count(sql, self.id, JobState::Queued)?,
-            running_jobs: super::jobs::count(sql, self.id, JobState::Running)?,
+            queued_jobs: self.jobs(sql, JobState::Queued)?,
+            running_jobs: self.jobs(sql, JobState::Running)?,
             today: self.usage_since(sql, today())?,
             total: self.usage_since(sql, 0)?,
         })
