@@ -106,6 +106,12 @@ impl Reading {
     /// The encoding with this label, in which `-` and `_` may be mixed up or added.
     pub fn encoding_named(label: &str) -> Result<&'static Encoding> {
         let spellings = [label.into(), label.replace('_', "-"), label.replace(['_', '-'], "")];
+        // On the web these stand for Windows-1252, which would garble any other text without a word.
+        let is_ascii =
+            |label: &String| ["ascii", "us-ascii", "ansi_x3.4-1968"].contains(&&*label.trim().to_lowercase());
+        if spellings.iter().any(is_ascii) {
+            return Ok(encoding_rs::UTF_8);
+        }
         let known = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
         known.ok_or_else(|| Error::usage("expected a label such as utf-8, utf-16, gbk, big5, shift_jis or latin1"))
     }

@@ -9,6 +9,7 @@ mod input;
 mod invariance;
 mod jobs;
 mod memory;
+mod modules;
 mod output;
 mod phases;
 mod remote;

@@ -2,6 +2,7 @@
 
 mod api;
 mod confinement;
+mod crowds;
 mod disk;
 mod durability;
 pub mod harness;

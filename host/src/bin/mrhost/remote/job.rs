@@ -83,7 +83,7 @@ impl<'a> Submitted<'a> {
         });
         if job.started.is_some() && job.started != self.shown.0 {
             if self.shown.0.is_some() {
-                monitor.warn("the server was interrupted, and has started the job again".into());
+                monitor.warn("the job was interrupted on the server, and has started again".into());
             }
             self.shown = (job.started.clone(), 0);
         }

@@ -1,9 +1,11 @@
 //! The life of a job in its slot.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use mrhost::{Counter, Limit, StageReport};
+use tokio::sync::SemaphorePermit;
 
 use super::home::{self, NewFile, SCRATCH};
 use super::live::{Live, Ticket};
@@ -33,10 +35,24 @@ impl Server {
     pub fn enqueue(self: &Arc<Self>, tenant: &Tenant, id: String) {
         let (server, ticket, owner) = (Arc::clone(self), self.lives.add(tenant.id, id.clone()), tenant.id);
         self.scheduler.add(tenant, &id, Place::Last, move || {
-            while server.attempt(owner, &ticket) == Some(JobState::Queued) && !server.stopping.is_cancelled() {
+            let mut reservation = None;
+            while server.attempt(owner, &ticket) == Some(JobState::Queued) {
                 *ticket.live.seen.lock() = Default::default();
+                if reservation.is_none() && ticket.live.gave_way.load(Relaxed) {
+                    reservation = server.reserve_memory(&ticket.live);
+                }
+                if server.stopping.is_cancelled() {
+                    break;
+                }
             }
         });
+    }
+
+    /// Waits until a job can have its whole quota, unless it is cancelled or the server stops first.
+    fn reserve_memory(&self, live: &Live) -> Option<SemaphorePermit<'_>> {
+        let tenant = self.insist(|| self.db.read(|sql| tenants::with_id(sql, live.tenant)))?;
+        let reserved = live.cancel.run_until_cancelled(self.memory.reserve(tenant.quotas[Quota::Memory]));
+        futures::executor::block_on(self.stopping.run_until_cancelled(reserved))?
     }
 
     /// Tries a change until the database takes it, since the job would otherwise stay as it is until a restart.
@@ -84,7 +100,7 @@ impl Server {
     }
 
     fn run_job(&self, tenant: &Tenant, id: &str, live: &Live, cpu_seconds: &mut f64) -> Result<Finished> {
-        let quotas = tenant.quotas;
+        let quotas = self.quotas_of(tenant);
         let (plan, form, cpu_left, room) = self.db.read(|sql| {
             let request = jobs::request(sql, id)?;
             let room =

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use mrhost::Progress;
 use parking_lot::Mutex;
@@ -21,6 +22,8 @@ pub struct Live {
     pub cancel: CancellationToken,
     /// Fires once the database has its end, or the server will not run it.
     pub ended: CancellationToken,
+    /// Whether a worker of its has been stopped because the server was short of memory.
+    pub gave_way: AtomicBool,
     pub seen: Mutex<Seen>,
 }
 

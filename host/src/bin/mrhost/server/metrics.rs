@@ -1,6 +1,7 @@
 //! Figures for the operator, on an address of their own.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -12,7 +13,6 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use std::sync::atomic::AtomicU64;
 
 use super::store::tenants;
 use super::{Result, Server};
@@ -62,6 +62,8 @@ fn snapshot(server: &Server) -> Result<Registry> {
     let of_each = |value: fn(&Tenant) -> u64| tenants.iter().map(|tenant| (label(tenant), value(tenant))).collect();
     gauge("slots", "Slots", vec![(Vec::new(), server.scheduler.slots as u64)]);
     gauge("busy_slots", "Slots in use", vec![(Vec::new(), server.scheduler.running() as u64)]);
+    gauge("memory_bytes", "What all workers may hold", vec![(Vec::new(), server.memory.total_bytes)]);
+    gauge("used_memory_bytes", "What they hold", vec![(Vec::new(), server.memory.used_bytes())]);
     gauge("queued_jobs", "Jobs that wait", of_each(|tenant| tenant.queued_jobs));
     gauge("running_jobs", "Jobs that run", of_each(|tenant| tenant.running_jobs));
     gauge("stored_bytes", "What counts against the quota", of_each(|tenant| tenant.stored_bytes));

@@ -10,6 +10,7 @@ pub mod home;
 mod http;
 mod janitor;
 mod live;
+mod memory;
 mod metrics;
 mod options;
 mod plan;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 pub use start::{ServeFlags, serve};
 use tokio_util::sync::CancellationToken;
 
+use self::quotas::{Quota, Quotas};
 use crate::api::{Failure, FailureKind};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -35,6 +37,7 @@ pub struct Server {
     db: store::Database,
     code: code::Code,
     scheduler: scheduler::Scheduler,
+    memory: memory::Memory,
     lives: live::Lives,
     accounts: routes::Accounts,
     metrics: metrics::Metrics,
@@ -57,6 +60,13 @@ impl Server {
         tokio::task::spawn_blocking(move || work(&server))
             .await
             .map_err(|error| FailureKind::Internal.because(error))?
+    }
+
+    /// What a tenant's workers are held to. One of them alone never outgrows the server's memory.
+    fn quotas_of(&self, tenant: &store::tenants::Tenant) -> Quotas {
+        let mut quotas = tenant.quotas;
+        quotas.set(Quota::Memory, quotas[Quota::Memory].min(self.memory.total_bytes));
+        quotas
     }
 
     fn unavailable() -> Failure {

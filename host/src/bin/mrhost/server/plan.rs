@@ -152,21 +152,18 @@ impl Plan {
         for step in &request.then {
             steps.push(planner.step(&step.job, [&step.combiner, &step.reducer], &step.params)?);
         }
+        let quotas = server.quotas_of(tenant);
         let task = RunTask {
             steps,
             inputs: planner.inputs(&request.inputs)?,
             reading: options::reading(&request.reading)?,
-            settings: options::settings(request, &tenant.quotas, server.threads),
+            settings: options::settings(request, &quotas, server.threads),
             form: options::form(&request.output)?,
             stop_after: request.stop_after,
             output: Default::default(),
             parts: request.output.parts,
         };
-        Ok(Self {
-            task,
-            limits: options::limits(&request.limits, &tenant.quotas, server.keep_free)?,
-            uses: planner.uses,
-        })
+        Ok(Self { task, limits: options::limits(&request.limits, &quotas, server.keep_free)?, uses: planner.uses })
     }
 
     /// Such as `wordcount | top`.

@@ -66,6 +66,10 @@ impl Process {
         Ok(len > 0)
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Asks it to stop.
     pub fn cancel(&mut self) {
         self.child.stdin = None;

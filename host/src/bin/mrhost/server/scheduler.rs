@@ -1,11 +1,16 @@
 //! Whose task gets the next free slot.
 
 use std::collections::{HashMap, VecDeque};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::quotas::Quota;
 use super::store::tenants::Tenant;
+
+/// A task that has run for this long gets only the CPU time that others leave, or soon will.
+const LONG: Duration = Duration::from_millis(500);
 
 type Work = Box<dyn FnOnce() + Send>;
 
@@ -22,7 +27,10 @@ struct Queue {
 struct State {
     /// Only of the tenants that have tasks.
     queues: HashMap<i64, Queue>,
-    running: usize,
+    /// When each running task started.
+    running: Vec<Instant>,
+    /// The threads that wait for a task.
+    idle: usize,
     turn: u64,
     closed: bool,
 }
@@ -31,17 +39,23 @@ struct State {
 /// The last quarter of the slots go only to tenants that hold none, so that a newcomer seldom waits at all.
 pub struct Scheduler {
     pub slots: usize,
+    /// Whether a tenant that holds no slot may start beside the long tasks of others, in one more.
+    is_elastic: bool,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 impl State {
-    fn take(&mut self, slots: usize) -> Option<(i64, Work)> {
-        let has_spare = slots - self.running > slots.div_ceil(4);
+    fn take(&mut self, slots: usize, is_elastic: bool, now: Instant) -> Option<(i64, Work)> {
+        if self.running.iter().filter(|&&started| !is_elastic || now - started < LONG).count() >= slots {
+            return None;
+        }
+        let has_spare = self.running.len() + slots.div_ceil(4) < slots;
         let may_run = |queue: &Queue| queue.running == 0 || has_spare && queue.running < queue.max_running;
         let ready = self.queues.iter_mut().filter(|(_, queue)| !queue.waiting.is_empty() && may_run(queue));
         let (&tenant, queue) = ready.min_by_key(|(_, queue)| (queue.running, queue.turn))?;
-        (self.running, self.turn) = (self.running + 1, self.turn + 1);
+        self.running.push(now);
+        self.turn += 1;
         (queue.running, queue.turn) = (queue.running + 1, self.turn);
         Some((tenant, queue.waiting.pop_front()?.1))
     }
@@ -61,8 +75,12 @@ pub enum Place {
 }
 
 impl Scheduler {
-    pub fn new(slots: usize) -> Self {
-        Self { slots, state: Mutex::default(), changed: Condvar::new() }
+    pub fn fixed(slots: usize) -> Self {
+        Self { slots, is_elastic: false, state: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub fn elastic(slots: usize) -> Self {
+        Self { is_elastic: true, ..Self::fixed(slots) }
     }
 
     /// Queues a task. Once the scheduler has closed, it is dropped.
@@ -107,7 +125,7 @@ impl Scheduler {
     }
 
     pub fn running(&self) -> usize {
-        self.state.lock().running
+        self.state.lock().running.len()
     }
 
     /// Starts no more tasks, and drops those that wait.
@@ -117,20 +135,41 @@ impl Scheduler {
         self.tenants().into_iter().for_each(|tenant| self.withdraw(tenant, |_| true));
     }
 
-    /// The life of one slot's thread.
+    /// Runs tasks until it is closed.
     pub fn serve(&self) {
+        std::thread::scope(|scope| self.take_tasks(scope));
+    }
+
+    /// The life of one thread. The last idle one starts another before it works.
+    fn take_tasks<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let mut state = self.state.lock();
         while !state.closed {
-            let Some((tenant, work)) = state.take(self.slots) else {
-                self.changed.wait(&mut state);
+            let started = Instant::now();
+            let Some((tenant, work)) = state.take(self.slots, self.is_elastic, started) else {
+                state.idle += 1;
+                if state.running.is_empty() {
+                    self.changed.wait(&mut state);
+                } else {
+                    // Nothing tells when a task becomes long.
+                    self.changed.wait_for(&mut state, LONG / 4);
+                }
+                state.idle -= 1;
                 continue;
             };
+            let is_last = state.idle == 0;
             // One change may have let several tasks start.
             self.changed.notify_one();
             drop(state);
+            if is_last {
+                // Without it, tasks wait for the threads that there are.
+                _ = std::thread::Builder::new()
+                    .name("mrhost-slot".into())
+                    .spawn_scoped(scope, || self.take_tasks(scope));
+            }
             _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
             state = self.state.lock();
-            state.running -= 1;
+            let own = state.running.iter().position(|&other| other == started);
+            state.running.swap_remove(own.expect("it was counted"));
             state.queues.entry(tenant).and_modify(|queue| queue.running -= 1);
             state.forget_if_idle(tenant);
         }

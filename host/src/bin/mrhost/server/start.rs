@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::code::Code;
 use super::live::Live;
+use super::memory::Memory;
 use super::metrics::{self, Metrics};
 use super::quotas::Quotas;
 use super::scheduler::Scheduler;
@@ -38,9 +39,13 @@ pub struct ServeFlags {
     /// Where it serves /metrics, which needs no token and names every tenant [default: nowhere]
     #[arg(long, value_name = "ADDR")]
     metrics: Option<String>,
-    /// How many jobs run at once [default: four for each core, and at least 8]
+    /// The most jobs that run at once [default: four for each core and at least 8, and more where a tenant would
+    /// otherwise wait for the long jobs of others]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(2..=4096))]
     slots: Option<u16>,
+    /// The memory of all jobs together [default: three quarters of the machine's or the container's]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    memory: Option<u64>,
     /// The most threads of one job [default: one for each core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -50,6 +55,12 @@ pub struct ServeFlags {
     /// What uploads, spills and results leave free on the disk, or 1% of it if that is less
     #[arg(long, value_name = "SIZE", default_value = "1G")]
     keep_free: Size,
+}
+
+fn memory(text: &str) -> Result<u64, String> {
+    const LEAST: Size = Size(32 << 20);
+    let size: Size = text.parse()?;
+    if size < LEAST { Err(format!("expected at least {LEAST}")) } else { Ok(size.0) }
 }
 
 fn bind(address: &str) -> Result<(TcpListener, SocketAddr)> {
@@ -70,7 +81,11 @@ fn open(flags: &ServeFlags) -> Result<(Arc<Server>, std::fs::File)> {
     let server = Arc::new(Server {
         db,
         code: Code::prepare(cache_dir)?,
-        scheduler: Scheduler::new(flags.slots.map_or((4 * cores).max(8), usize::from)),
+        scheduler: match flags.slots {
+            Some(slots) => Scheduler::fixed(slots.into()),
+            None => Scheduler::elastic((4 * cores).max(8)),
+        },
+        memory: Memory::new(flags.memory.unwrap_or_else(|| mrhost::machine_memory() / 4 * 3)),
         lives: Default::default(),
         accounts: Default::default(),
         metrics: Metrics::new(),
@@ -131,8 +146,8 @@ async fn listen(
     _ = writeln!(std::io::stdout(), "http://{}", api.1);
     signalled().await;
     tracing::info!(running = server.scheduler.running(), "stopping");
-    server.stopping.cancel();
     server.scheduler.close();
+    server.stopping.cancel();
     let idle = async || {
         while server.scheduler.running() > 0 {
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -164,12 +179,10 @@ pub fn serve(flags: &ServeFlags) -> Result<()> {
         std::thread::Builder::new().name(name.into()).spawn(move || work(&server))
     };
     spawn("mrhost-janitor", Server::keep_tidy)?;
-    for _ in 0..server.scheduler.slots {
-        spawn("mrhost-slot", |server| server.scheduler.serve())?;
-    }
+    spawn("mrhost-slot", |server| server.scheduler.serve())?;
     let (metrics, metrics_address) = metrics.map(|(listener, address)| (listener, address.to_string())).unzip();
-    let (version, slots) = (env!("CARGO_PKG_VERSION"), server.scheduler.slots);
-    tracing::info!(version, address = %api.1, metrics = metrics_address, slots, threads = server.threads, "listening");
+    let (version, slots, memory_bytes) = (env!("CARGO_PKG_VERSION"), server.scheduler.slots, server.memory.total_bytes);
+    tracing::info!(version, address = %api.1, metrics = metrics_address, slots, threads = server.threads, memory_bytes, "listening");
     if !api.1.ip().is_loopback() {
         tracing::warn!("tokens and data cross the network unencrypted unless a proxy adds TLS");
     }

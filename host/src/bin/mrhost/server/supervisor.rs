@@ -1,11 +1,13 @@
 //! Holding the workers of one job or upload to their tenant's quotas.
 
 use std::os::unix::process::ExitStatusExt;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use mrhost::{Limit, Limits};
 
 use super::live::Live;
+use super::memory::Worker;
 use super::process::{Exit, Load, Process};
 use super::quotas::{Quota, Quotas};
 use super::store::jobs::cancelled;
@@ -57,6 +59,16 @@ impl<'a> Supervisor<'a> {
         passed.into_iter().find(|(passed, _)| *passed).map_or(Ok(()), |(_, quota)| Err(self.quotas.hit(quota)))
     }
 
+    fn share_memory(&self, process: &Process, bytes: u64) -> Result<()> {
+        let Live { tenant, gave_way, .. } = self.live;
+        let worker = Worker { tenant: *tenant, bytes, has_reservation: gave_way.load(Relaxed) };
+        if !self.server.memory.weigh(process.id(), worker) {
+            return Ok(());
+        }
+        gave_way.store(true, Relaxed);
+        Err(FailureKind::Unavailable.because("the server is short of memory"))
+    }
+
     /// Hears a worker out. None means that it died without an answer.
     fn watch(&self, process: &mut Process, timeout: Duration) -> Result<Option<mrhost::Result<Answer>>> {
         let started = Instant::now();
@@ -79,6 +91,7 @@ impl<'a> Supervisor<'a> {
             measured = Instant::now();
             let load = process.load().unwrap_or_default();
             self.check(&load)?;
+            self.share_memory(process, load.memory_bytes)?;
             if self.cpu_seconds + load.cpu_seconds > SHORT_JOB_SECONDS {
                 process.demote();
             }
@@ -121,6 +134,7 @@ impl<'a> Supervisor<'a> {
         drop(order);
         let outcome = self.watch(&mut process, timeout);
         let exit = process.end();
+        self.server.memory.release(process.id());
         self.cpu_seconds += exit.cpu_seconds;
         outcome?.ok_or_else(|| self.autopsy(exit))
     }

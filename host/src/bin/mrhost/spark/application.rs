@@ -72,7 +72,8 @@ impl Application {
         let [driver, socket, binary] = ["mrhost_driver.py", "socket", "mrhost"].map(|name| files.path().join(name));
         fs::write(&driver, DRIVER).map_err(failed)?;
         std::env::current_exe().and_then(|own| fs::copy(own, &binary)).map_err(failed)?;
-        let listener = UnixListener::bind(&socket).map_err(failed)?;
+        let listener = UnixListener::bind(&socket)
+            .map_err(|error| failed(error).with_detail("its socket is in TMPDIR, which must be a short path"))?;
         listener.set_nonblocking(true).map_err(failed)?;
         let home = std::env::var_os("SPARK_HOME").filter(|home| !home.is_empty());
         let program = home.map_or("spark-submit".into(), |home| PathBuf::from(home).join("bin/spark-submit"));

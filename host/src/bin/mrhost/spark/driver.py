@@ -19,6 +19,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import IO, Any
 
 from pyspark import RDD, Accumulator, Broadcast, SparkConf, SparkContext, SparkFiles
@@ -134,6 +135,15 @@ def run(
     shared.destroy()
 
 
+def own_overhead(settings: SparkConf) -> int:
+    """The MiB that Spark asks for beside an executor's heap, unless it is told a figure."""
+    java: Any = SparkContext._jvm
+    heap = settings.get("spark.executor.memory", "1g")
+    mebibytes = java.org.apache.spark.network.util.JavaUtils.byteStringAsMb(heap)
+    factor = float(settings.get("spark.executor.memoryOverheadFactor", "0.1"))
+    return max(384, int(mebibytes * factor))
+
+
 def main(address: str, binary: str) -> None:
     link = socket.socket(socket.AF_UNIX)
     link.connect(address)
@@ -144,9 +154,9 @@ def main(address: str, binary: str) -> None:
     for name, value in DEFAULTS.items():
         settings.setIfMissing(name, value)
     # Tasks are processes beside the JVM, for which a container must have room.
-    cores = int(settings.get("spark.task.cpus", "1"))
+    cores = Fraction(settings.get("spark.task.cpus", "1"))
     tasks = max(1, int(settings.get("spark.executor.cores", "1")) // cores)
-    overhead = 384 + tasks * (int(settings.get("spark.mrhost.taskMiB")) + 256)
+    overhead = own_overhead(settings) + tasks * (int(settings.get("spark.mrhost.taskMiB")) + 256)
     settings.setIfMissing("spark.executor.memoryOverhead", f"{overhead}m")
     context = SparkContext(conf=settings)
 

@@ -31,8 +31,19 @@ pub struct Account {
     pub large_body: Arc<tokio::sync::Mutex<()>>,
 }
 
-#[derive(Default)]
-pub struct Accounts(Mutex<HashMap<i64, Arc<Account>>>);
+pub struct Accounts {
+    of_tenants: Mutex<HashMap<i64, Arc<Account>>>,
+    /// One rate for all the requests that no tenant's quotas let in. Behind a proxy they have one address.
+    pub unadmitted: DefaultDirectRateLimiter,
+}
+
+impl Default for Accounts {
+    fn default() -> Self {
+        let [per_second, at_once] = [50, 500].map(|count| NonZero::new(count).expect("it is not 0"));
+        let unadmitted = RateLimiter::direct(governor::Quota::per_second(per_second).allow_burst(at_once));
+        Self { of_tenants: Mutex::default(), unadmitted }
+    }
+}
 
 /// A request's tenant. The request counts as open until the last clone is dropped.
 #[derive(Clone)]
@@ -74,7 +85,8 @@ impl Account {
 
 impl Caller {
     fn new(server: Arc<Server>, tenant: Tenant) -> Result<Self> {
-        let (account, quotas) = (Arc::clone(server.accounts.0.lock().entry(tenant.id).or_default()), tenant.quotas);
+        let (account, quotas) =
+            (Arc::clone(server.accounts.of_tenants.lock().entry(tenant.id).or_default()), tenant.quotas);
         let others = account.open_requests.fetch_add(1, SeqCst);
         let caller = Self(Arc::new(Admitted { server, tenant, account }));
         if others >= quotas[Quota::Requests] {

@@ -83,6 +83,12 @@ impl Caller {
         });
         self.job(cancel.await?, patience).await
     }
+
+    async fn delete(self, id: String) -> Result<()> {
+        let (tenant, Json(Job { id, .. })) = (self.tenant.id, self.cancel(id, STOPPING).await?);
+        let delete = move |sql: &_| jobs::delete(sql, tenant, &id);
+        self.blocking(|caller| caller.server.db.write(delete).map(home::remove_files)).await
+    }
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
@@ -200,11 +206,7 @@ pub async fn cancel_job(
     )
 )]
 pub async fn delete_job(Extension(caller): Extension<Caller>, Path(id): Path<String>) -> Result<StatusCode> {
-    let (tenant, Json(Job { id, .. })) = (caller.tenant.id, caller.cancel(id, STOPPING).await?);
-    caller
-        .blocking(move |caller| {
-            caller.server.db.write(move |sql| jobs::delete(sql, tenant, &id)).map(home::remove_files)
-        })
-        .await?;
+    // In a task of its own, so that a client which hangs up while the worker dies leaves nothing.
+    tokio::spawn(caller.delete(id)).await.map_err(|error| FailureKind::Internal.because(error))??;
     Ok(StatusCode::NO_CONTENT)
 }

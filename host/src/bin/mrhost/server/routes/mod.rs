@@ -9,7 +9,7 @@ mod plugins;
 mod upload;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use auth::Accounts;
 use axum::extract::{MatchedPath, Request, State};
@@ -35,6 +35,9 @@ use crate::api::{Failure, FailureKind, JobState, Tenant};
     components(schemas(Failure, JobState))
 )]
 struct Document;
+
+/// How late the answers are to requests without a token, or past their quota, once there are too many.
+const FLOOD_PAUSE: Duration = Duration::from_millis(500);
 
 /// What any route may answer with a [`Failure`].
 const FAILURES: [(&str, &str); 7] = [
@@ -109,7 +112,13 @@ async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next
     let (tenant, seconds) =
         (response.extensions().get::<auth::Name>().map(|name| &name.0), started.elapsed().as_secs_f64());
     server.metrics.count_request(route, status);
-    tracing::info!(tenant, method = mrhost::printable(method.as_str(), 10), route, status, seconds, "request");
+    let was_admitted = tenant.is_some() && response.status() != StatusCode::TOO_MANY_REQUESTS;
+    if was_admitted || server.accounts.unadmitted.check().is_ok() {
+        tracing::info!(tenant, method = mrhost::printable(method.as_str(), 10), route, status, seconds, "request");
+    } else {
+        // A flood then fills neither the log nor the cores. Refusing it would refuse the page and /healthz to everyone.
+        tokio::time::sleep(FLOOD_PAUSE).await;
+    }
     response
 }
 

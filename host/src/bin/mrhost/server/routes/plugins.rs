@@ -26,7 +26,8 @@ pub async fn list_bundled(Extension(caller): Extension<Caller>) -> Json<Vec<Bund
 /// Compiles a plugin in the slot that it has been given. The time is charged whether or not it is a plugin.
 fn admit(caller: &Caller, live: &Live, upload: Upload) -> Result<Plugin> {
     let (server, tenant) = (&caller.server, &caller.tenant);
-    let mut supervisor = Supervisor::new(server, live, tenant.quotas, server.db.read(|sql| tenant.cpu_left(sql))?);
+    let mut supervisor =
+        Supervisor::new(server, live, server.quotas_of(tenant), server.db.read(|sql| tenant.cpu_left(sql))?);
     let admitted = supervisor.admit(server.code.component(&upload.file.id, &upload.name));
     let (id, used) = (tenant.id, Usage { cpu_seconds: supervisor.cpu_seconds, ..Usage::default() });
     server.db.write(move |sql| tenants::with_id(sql, id).and_then(|_| tenants::add_usage(sql, id, used)))?;

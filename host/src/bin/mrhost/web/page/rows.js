@@ -27,9 +27,12 @@ const literal = (text) => text.replace(/[^\w]/gu, (character) => `\\u{${characte
  * @param {string} separator
  */
 function textRows(text, separator) {
-  // A tab inside a field is written as `\t`, and any other separator gets a backslash before it.
-  const boundary = separator === "\t" ? separator : new RegExp(`(?<!\\\\)${literal(separator)}`, "u");
-  return lines(text).map((line) => line.split(boundary));
+  // A tab inside a field is written as `\t`. That stays, since the same two characters may be those of `C:\temp`.
+  if (separator === "\t") return lines(text).map((line) => line.split(separator));
+  // Any other separator gets a backslash before it.
+  const boundary = new RegExp(`(?<!\\\\)${literal(separator)}`, "u");
+  const unescaped = (/** @type {string} */ field) => field.split(`\\${separator}`).join(separator);
+  return lines(text).map((line) => line.split(boundary).map(unescaped));
 }
 
 /**
