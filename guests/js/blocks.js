@@ -32,6 +32,9 @@ export function plainDecimal(coefficient, exponent) {
   return coefficient < 0 ? `-${text}` : text;
 }
 
+const nearestFloat = (/** @type {bigint} */ coefficient, /** @type {number} */ exponent) =>
+  Number(`${coefficient}e${exponent}`);
+
 /**
  * The coefficient and the exponent of a number, unless the text is not one.
  * @param {string} text
@@ -45,18 +48,18 @@ export function parseDecimal(text) {
 }
 
 /**
- * A column's values, as a field of `type`.
+ * A column's values, as a field of `type`. Decimals can be read as floats.
  * @param {string} type
  * @param {Column} column
  * @returns {any[]}
  */
-export function decode(type, { cells, tags, bytes }) {
+export function decode(type, { kind, cells, tags, bytes }) {
   // The copies are aligned.
   const { buffer } = cells.slice();
   const [words, tagged, rows] = [new Uint32Array(buffer), new Int16Array(tags.slice().buffer), cells.length / 8];
   const span = (/** @type {number} */ row) => bytes.subarray(words[2 * row], words[2 * row + 1]);
   /** @type {any[]} */
-  let values = new Array(rows);
+  const values = new Array(rows);
   if (type === "text") {
     const text = decoder.decode(bytes);
     const isAscii = text.length === bytes.length;
@@ -67,18 +70,25 @@ export function decode(type, { cells, tags, bytes }) {
     // The bindings' own arrays are of another realm, and would fail `instanceof`.
     for (let row = 0; row < rows; row++) values[row] = new Uint8Array(span(row));
   } else if (type === "integer") {
-    for (let row = 0; row < rows; row++) values[row] = (words[2 * row + 1] | 0) * HIGH + words[2 * row];
-    if (!values.every(Number.isSafeInteger)) {
-      throw new RangeError('an integer has more than 53 bits; give its field the type "bigint"');
+    for (let row = 0; row < rows; row++) {
+      values[row] = (words[2 * row + 1] | 0) * HIGH + words[2 * row];
+      if (!Number.isSafeInteger(values[row])) {
+        throw new RangeError('an integer has more than 53 bits; give its field the type "bigint"');
+      }
+    }
+  } else if (kind === "decimal") {
+    const coefficients = new BigInt64Array(buffer);
+    const read = type === "float" ? nearestFloat : plainDecimal;
+    for (let row = 0; row < rows; row++) {
+      const tag = tagged[row] ?? 0;
+      if (tag === WIDE) values[row] = read(...(parseDecimal(decoder.decode(span(row))) ?? [0n, 0]));
+      else if (tag !== NULL) values[row] = read(coefficients[row], tag);
     }
   } else {
-    values = type === "float" ? Array.from(new Float64Array(buffer)) : Array.from(new BigInt64Array(buffer));
+    const numbers = type === "float" ? new Float64Array(buffer) : new BigInt64Array(buffer);
+    for (let row = 0; row < rows; row++) values[row] = numbers[row];
   }
-  for (let row = 0; row < (type === "decimal" ? rows : tagged.length); row++) {
-    if (tagged[row] === NULL) values[row] = null;
-    else if (tagged[row] === WIDE) values[row] = plainDecimal(...(parseDecimal(decoder.decode(span(row))) ?? [0n, 0]));
-    else if (type === "decimal") values[row] = plainDecimal(values[row], tagged[row] ?? 0);
-  }
+  for (let row = 0; row < tagged.length; row++) if (tagged[row] === NULL) values[row] = null;
   return values;
 }
 
@@ -133,7 +143,8 @@ const BLANK = { text: "", decimal: "", bytes: NOTHING, integer: 0, bigint: 0n, f
  */
 export function encode({ type, optional }, given) {
   const hasNull = optional && given.includes(null);
-  const values = hasNull ? given.map((value) => value ?? BLANK[type]) : given;
+  const values = hasNull ? given.slice() : given;
+  for (let row = 0, blank = BLANK[type]; hasNull && row < values.length; row++) values[row] ??= blank;
   const words = new Uint32Array(2 * values.length);
   let bytes = NOTHING;
   if (type === "text" || type === "decimal") bytes = encodeText(values, words);
@@ -148,7 +159,9 @@ export function encode({ type, optional }, given) {
   }
   const tags = new Int16Array(hasNull || type === "decimal" ? values.length : 0).fill(type === "decimal" ? WIDE : 0);
   for (let row = 0; hasNull && row < values.length; row++) {
-    if (given[row] === null) [tags[row], words[2 * row], words[2 * row + 1]] = [NULL, 0, 0];
+    if (given[row] !== null) continue;
+    tags[row] = NULL;
+    words[2 * row] = words[2 * row + 1] = 0;
   }
   return { kind: kindOf(type), cells: new Uint8Array(words.buffer), tags: new Uint8Array(tags.buffer), bytes };
 }

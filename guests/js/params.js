@@ -1,6 +1,7 @@
 // A job's parameters.
 
 /** @import { Param } from "./types.js" */
+import { parseDecimal } from "./blocks.js";
 import { show } from "./shapes.js";
 
 const strict = new TextDecoder("utf-8", { fatal: true });
@@ -20,6 +21,12 @@ function integer(bytes) {
   throw new RangeError("it has more than 53 bits");
 }
 
+/** @param {Uint8Array} bytes */
+function float(bytes) {
+  if (parseDecimal(text(bytes)) && Number.isFinite(Number(text(bytes)))) return Number(text(bytes));
+  throw new TypeError(`${show(text(bytes))} is not a number, such as 0.5`);
+}
+
 /**
  * A parameter as the interface describes it, and how its argument is read.
  * @param {string} name
@@ -31,9 +38,11 @@ function describeParam(name, param) {
   const common = { name, help: param.help ?? "", required: false, parse: text };
   switch (param.kind) {
     case "text":
-    case "integer": {
-      const [kind, given] = [{ tag: param.kind }, param.default?.toString()];
-      const parse = param.kind === "text" ? text : integer;
+    case "integer":
+    case "float": {
+      // To the host a float is text.
+      const [kind, given] = [{ tag: param.kind === "integer" ? "integer" : "text" }, param.default?.toString()];
+      const parse = { text, integer, float }[param.kind];
       return { ...common, kind, default: given, required: given === undefined, parse };
     }
     case "flag":
@@ -47,7 +56,7 @@ function describeParam(name, param) {
     }
     default:
       throw new TypeError(
-        `the kind of the parameter ${show(name)} must be text, integer, flag, choice, file or binary-file`,
+        `the kind of the parameter ${show(name)} must be text, integer, float, flag, choice, file or binary-file`,
       );
   }
 }

@@ -7,6 +7,9 @@ import { kindOf } from "./blocks.js";
 /** @typedef {Job<Names, Names, Input, Params>} AnyJob */
 
 const FOLDS = ["count", "sum", "min", "max", "mean", "whole-mean", "stddev", "distinct"];
+// A job may have properties of its own, so only a near miss of these can be refused.
+const NAMES = ["groupBy", "mapOnly", "taskPerFile", "totalOrder", "finishPart"];
+const loosely = (/** @type {string} */ name) => name.toLowerCase().replaceAll("_", "");
 const METHODS = /** @type {const} */ (["setup", "map", "finish", "combine", "reduce", "finishPart"]);
 
 /**
@@ -16,7 +19,11 @@ const METHODS = /** @type {const} */ (["setup", "map", "finish", "combine", "red
  * @param {Shape} value
  */
 function check(job, folds, key, value) {
-  const { input = "lines", descending = [], combine, reduce } = job;
+  const { input = "lines", descending = [], columns = [], combine, reduce } = job;
+  for (const name in job) {
+    const meant = NAMES.find((known) => loosely(known) === loosely(name) && known !== name);
+    if (meant) throw new TypeError(`\`${name}\` does nothing; the name is \`${meant}\``);
+  }
   const isCsv = (/** @type {object} */ csv) => Object.values(csv).every((type) => /^(text|float|decimal)$/.test(type));
   /** @type {[unknown, string][]} */
   const rules = [
@@ -32,7 +39,11 @@ function check(job, folds, key, value) {
     [folds.length && combine, "a job has `fold` or `combine`, not both"],
     [job.mapOnly && reduce, "a job has `mapOnly` or `reduce`, not both"],
     [job.finishPart && !reduce, "`finishPart` needs `reduce`"],
-    [descending.some((at) => !key.fields[at]), "`descending` names a field that the key lacks"],
+    [
+      !Array.isArray(descending) || descending.some((at) => !Number.isInteger(at) || !key.fields[at]),
+      "`descending` must be an array of the key's fields, counted from 0, such as [0]",
+    ],
+    [!Array.isArray(columns), "`columns` must be an array of names"],
     [
       combine && !reduce && (job.groupBy !== undefined || job.hide),
       "with `combine`, `groupBy` and `hide` need `reduce`",

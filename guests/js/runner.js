@@ -1,16 +1,21 @@
 // Feeds blocks to a job one record, or one group, at a time.
+//
+// The engine only interprets, so what runs for each pair, here and in the other files, is a counted loop. Iterators,
+// callbacks and the destructuring of arrays cost several times as much.
 
-/** @import { Block, Column } from "./blocks.js" */
+/** @import { Block } from "./blocks.js" */
+/** @import { Groups } from "./groups.js" */
 /** @import { AnyJob } from "./plan.js" */
 /** @import { InputFile } from "./types.js" */
-import { decode, encode } from "./blocks.js";
+import { decode } from "./blocks.js";
+import { GroupReader } from "./groups.js";
 import { BadRecord } from "./index.js";
 import { declared } from "./params.js";
 import { makePlan } from "./plan.js";
-import { rowField, Shape } from "./shapes.js";
+import { BLOCK_ROWS, RowWriter, send } from "./rows.js";
+import { Shape } from "./shapes.js";
 
 /**
- * @typedef {{ keys: Block, values: Block, ends: Uint8Array, opens: Uint8Array }} Groups
  * @typedef {object} Host The `host` interface of `wit/job.wit`.
  * @property {(rows: Block) => void} emit
  * @property {(row: number, error: Error) => void} reject
@@ -18,9 +23,6 @@ import { rowField, Shape } from "./shapes.js";
  * @property {(number: number) => InputFile} input
  */
 
-const BLOCK_ROWS = 4096;
-/** Larger blocks are halved, to stay within the host's limit on one call. */
-const BLOCK_BYTES = 8 << 20;
 const PART = new Shape("integer", "what `partition` returns");
 
 /** A configured job. */
@@ -81,25 +83,9 @@ export class Runner {
     this.counters.set(name, (this.counters.get(name) ?? 0) + amount);
   }
 
-  /**
-   * Emits the rows from `start` to `end`.
-   * @param {number} start
-   * @param {number} end
-   * @param {(start: number, end: number) => Column[]} columnsOf
-   */
-  #send(start, end, columnsOf) {
-    const columns = end - start > 4 * BLOCK_ROWS ? undefined : columnsOf(start, end);
-    if (columns && (end - start < 2 || columns.reduce((size, { bytes }) => size + bytes.length, 0) <= BLOCK_BYTES)) {
-      if (end > start) this.host.emit({ rows: end - start, columns });
-    } else {
-      this.#send(start, (start + end) >>> 1, columnsOf);
-      this.#send((start + end) >>> 1, end, columnsOf);
-    }
-  }
-
   #sendPairs(partitioned = this.plan.partitioning === "custom") {
     const [keys, values] = this.#pairs;
-    this.#send(0, keys.length, (start, end) => {
+    send(this.host.emit, 0, keys.length, (start, end) => {
       const some = keys.slice(start, end);
       const parts = partitioned ? PART.encode(some.map((key) => PART.check(this.job.partition(key, this.#parts)))) : [];
       return [...this.key.encode(some), ...this.value.encode(values.slice(start, end)), ...parts];
@@ -122,13 +108,15 @@ export class Runner {
     if (new Set(names).size < names.length) {
       throw new TypeError(`${this.#file.name} has two columns of one name, so a row is no object`);
     }
-    const fields = names.map((name, at) => {
-      const values = decode(columns[at].kind, columns[at]);
-      return csv[name] === "float" ? values.map((value) => value && Number(value)) : values;
-    });
-    return Array.from({ length: rows }, (_, row) =>
-      Object.fromEntries(names.map((name, at) => [name, fields[at][row]])),
-    );
+    const fields = names.map((name, at) => decode(csv[name] === "float" ? "float" : columns[at].kind, columns[at]));
+    // In a copy of this, even `__proto__` is a name like any other.
+    const blank = Object.fromEntries(names.map((name) => [name, null]));
+    const records = [];
+    for (let row = 0; row < rows; row++) {
+      const record = (records[row] = { ...blank });
+      for (let at = 0; at < names.length; at++) record[names[at]] = fields[at][row];
+    }
+    return records;
   }
 
   /**
@@ -141,11 +129,14 @@ export class Runner {
     this.#offsetOf = (row) =>
       kind === "integer" ? Number(view.getBigInt64(8 * row, true)) : offset + view.getUint32(8 * row, true);
     const [records, [keys, values], { job, emit }] = [this.#records(block), this.#pairs, this];
+    const cannotEmit = job.map.length === 1 && !job.finish;
     for (let row = 0; row < records.length; row++) {
       const kept = keys.length;
       this.#row = row;
       try {
-        job.map(records[row], emit);
+        if (job.map(records[row], emit) !== undefined && cannotEmit) {
+          throw new TypeError("what `map` returns is ignored; write `map(record, emit)`, and call `emit(key, value)`");
+        }
       } catch (error) {
         if (!(error instanceof BadRecord || error instanceof SyntaxError)) throw error;
         keys.length = values.length = kept;
@@ -162,38 +153,15 @@ export class Runner {
   }
 
   /**
-   * Calls `visit` on each group, whose values may span many batches.
    * @param {() => Groups | undefined} nextBatch
    * @param {(key: unknown, values: Iterable<unknown>) => void} visit
    */
   #eachGroup(nextBatch, visit) {
-    const { key, value } = this;
-    const stretches = (function* () {
-      for (let batch; (batch = nextBatch());) {
-        const [keys, values] = [key.decode(batch.keys), value.decode(batch.values)];
-        const ends = new Uint32Array(batch.ends.slice().buffer);
-        for (let at = 0; at < keys.length; at++) {
-          yield { key: keys[at], opens: batch.opens[at], values: values.slice(ends[at - 1] ?? 0, ends[at]) };
-        }
-      }
-    })();
-    let next = stretches.next().value;
-    /** @param {unknown[]} first */
-    function* values(first) {
-      yield* first;
-      while (next && !next.opens) {
-        const stretch = next;
-        next = stretches.next().value;
-        yield* stretch.values;
-      }
-    }
-    while (next) {
-      const first = (this.group = next);
-      next = stretches.next().value;
-      visit(first.key, values(first.values));
-      while (next && !next.opens) next = stretches.next().value;
-    }
-    this.group = undefined;
+    new GroupReader(this.key, this.value, nextBatch).forEach((key, values) => {
+      this.group = { key };
+      visit(key, values);
+      this.group = undefined;
+    });
   }
 
   /** @param {Groups} groups */
@@ -205,7 +173,7 @@ export class Runner {
       () => batches.pop(),
       (key, values) => combined.push(this.value.check(this.job.combine(key, [...values]))),
     );
-    this.#send(0, combined.length, (start, end) => this.value.encode(combined.slice(start, end)));
+    send(this.host.emit, 0, combined.length, (start, end) => this.value.encode(combined.slice(start, end)));
   }
 
   reduce() {
@@ -225,27 +193,14 @@ export class Runner {
   }
 
   #reduceToRows() {
-    /** @type {[string, unknown][][]} Rows whose fields have the same types. */
-    let rows = [];
-    const flush = () => {
-      const columnsOf = (/** @type {number} */ start, /** @type {number} */ end) =>
-        (rows[0] ?? []).map(([type], at) =>
-          encode(
-            { type, optional: true },
-            rows.slice(start, end).map((row) => row[at][1]),
-          ),
-        );
-      this.#send(0, rows.length, columnsOf);
-      rows = [];
-    };
-    const write = (/** @type {unknown[]} */ ...fields) => {
-      const [row, first] = [fields.flat(2).map(rowField), rows[0]];
-      const isAlike = first?.length === row.length && row.every(([type], at) => type === first[at][0]);
-      if (!isAlike || rows.length === BLOCK_ROWS) flush();
-      rows.push(row);
-    };
-    this.#eachGroup(this.host.nextGroups, (key, values) => this.job.reduce(key, values, write));
-    this.job.finishPart?.(write);
-    flush();
+    const [{ job }, rows] = [this, new RowWriter(this.host.emit)];
+    const cannotWrite = [1, 2].includes(job.reduce.length) && !job.finishPart;
+    this.#eachGroup(this.host.nextGroups, (key, values) => {
+      if (job.reduce(key, values, rows.write) !== undefined && cannotWrite) {
+        throw new TypeError("what `reduce` returns is ignored; write `reduce(key, values, write)`, and call `write`");
+      }
+    });
+    job.finishPart?.(rows.write);
+    rows.flush();
   }
 }

@@ -1,4 +1,4 @@
-// From a job's keys, values and rows to fields and columns.
+// From a job's keys and values to fields and columns.
 
 /** @import { Block, Column, Field } from "./blocks.js" */
 import { decode, encode, parseDecimal } from "./blocks.js";
@@ -15,10 +15,11 @@ export function show(value) {
   return String(text).slice(0, 100);
 }
 
-const fits64Bits = (/** @type {bigint} */ value) => BigInt.asIntN(64, value) === value;
+export const fits64Bits = (/** @type {bigint} */ value) => BigInt.asIntN(64, value) === value;
 
 /** @param {string | number | bigint} value */
-function decimalText(value) {
+export function decimalText(value) {
+  if (/^-?\d{1,19}(\.\d{1,19})?$/.test(`${value}`)) return `${value}`;
   const [coefficient] = parseDecimal(`${value}`) ?? [];
   if (coefficient === undefined) throw new BadRecord(`${show(value)} is not a number`);
   if (!Number.isFinite(Number(value)) || (Number(value) === 0 && coefficient !== 0n)) {
@@ -63,6 +64,33 @@ function field(name, what) {
   return { type, optional, check };
 }
 
+/**
+ * One field of each row.
+ * @param {unknown[][]} rows
+ * @param {number} at
+ */
+export function column(rows, at) {
+  const values = [];
+  for (let row = 0; row < rows.length; row++) values[row] = rows[row][at];
+  return values;
+}
+
+/**
+ * The rows of some columns.
+ * @param {unknown[][]} columns
+ * @param {number} count
+ * @returns {any[][]}
+ */
+export function rowsOf(columns, count) {
+  const rows = [];
+  for (let row = 0; row < count; row++) {
+    const fields = [];
+    for (let at = 0; at < columns.length; at++) fields[at] = columns[at][row];
+    rows[row] = fields;
+  }
+  return rows;
+}
+
 /** The fields of a key or of a value. */
 export class Shape {
   /**
@@ -83,9 +111,12 @@ export class Shape {
      */
     this.check = this.isArray
       ? (item) => {
-          if (Array.isArray(item) && item.length === fields.length)
-            return fields.map(({ check }, at) => check(item[at]));
-          throw new TypeError(`${what} must be an array of ${fields.length}, not ${show(item)}`);
+          if (!Array.isArray(item) || item.length !== fields.length) {
+            throw new TypeError(`${what} must be an array of ${fields.length}, not ${show(item)}`);
+          }
+          const checked = [];
+          for (let at = 0; at < fields.length; at++) checked[at] = fields[at].check(item[at]);
+          return checked;
         }
       : (fields[0]?.check ??
         ((item) => {
@@ -99,7 +130,7 @@ export class Shape {
    * @returns {Column[]}
    */
   encode(items) {
-    return this.fields.map((own, at) => encode(own, this.isArray ? items.map((item) => item[at]) : items));
+    return this.fields.map((own, at) => encode(own, this.isArray ? column(items, at) : items));
   }
 
   /**
@@ -109,19 +140,6 @@ export class Shape {
   decode({ rows, columns }) {
     const decoded = this.fields.map(({ type }, at) => decode(type, columns[at]));
     if (!this.isArray) return decoded[0] ?? new Array(rows).fill(null);
-    return Array.from({ length: rows }, (_, row) => decoded.map((values) => values[row]));
+    return rowsOf(decoded, rows);
   }
-}
-
-/**
- * The type and the value of a field that a reducer writes.
- * @param {unknown} value
- * @returns {[string, unknown]}
- */
-export function rowField(value) {
-  if (value === null || typeof value === "string") return ["text", value];
-  if (typeof value === "number") return [Number.isSafeInteger(value) ? "integer" : "float", value];
-  if (typeof value === "bigint") return fits64Bits(value) ? ["bigint", value] : ["decimal", decimalText(value)];
-  if (value instanceof Uint8Array) return ["bytes", new Uint8Array(value)];
-  throw new TypeError(`a field of a row must be a string, number, bigint, Uint8Array or null, not ${show(value)}`);
 }

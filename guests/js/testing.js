@@ -2,11 +2,12 @@
 
 /** @import { Block } from "./blocks.js" */
 /** @import { AnyJob } from "./plan.js" */
-/** @import { Groups, Host } from "./runner.js" */
+/** @import { Groups } from "./groups.js" */
+/** @import { Host } from "./runner.js" */
 import { decode, encoder, parseDecimal, plainDecimal } from "./blocks.js";
 import { declared } from "./params.js";
 import { Runner } from "./runner.js";
-import { Shape } from "./shapes.js";
+import { rowsOf, Shape, show } from "./shapes.js";
 
 /** @typedef {{ key: any[], values: any[][] }} Group */
 
@@ -110,7 +111,7 @@ class TestHost {
       const decoded =
         fields?.map(({ type }, at) => decode(type, columns[at])) ??
         columns.map((column) => decode(column.kind.replace("integer", "bigint"), column).map(narrow));
-      return Array.from({ length: rows }, (_, row) => decoded.map((values) => values[row]));
+      return rowsOf(decoded, rows);
     });
   }
 }
@@ -125,6 +126,9 @@ function inputBlock({ input = "lines" }, records, host) {
     const rows = records.map((record) => [record]);
     return blockOf([input === "lines" ? "text" : "bytes"], rows);
   }
+  const names = Object.keys(input.csv);
+  const wrong = records.findIndex((record) => names.some((name) => !Object.hasOwn(Object(record), name)));
+  if (wrong >= 0) throw new TypeError(`record ${wrong + 1} must be an object with ${names.map(show).join(", ")}`);
   if (input.others) host.otherColumns = Object.keys(records[0] ?? {}).filter((name) => !Object.hasOwn(input.csv, name));
   const columns = [...Object.entries(input.csv), ...(host.otherColumns ?? []).map((name) => [name, "text"])];
   const rows = records.map((record, row) => [...columns.map(([name]) => record[name]), row]);

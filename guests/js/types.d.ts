@@ -56,10 +56,10 @@ export type InputRecord<I> = I extends Csv
 
 export type Fold = "count" | "sum" | "min" | "max" | "mean" | "whole-mean" | "stddev" | "distinct";
 
-/** A parameter that users set with `-p NAME=VALUE`. Text or an integer without a default must be given. */
+/** A parameter that users set with `-p NAME=VALUE`. Text or a number without a default must be given. */
 export type Param = { help: string } & (
   | { kind: "text"; default?: string }
-  | { kind: "integer"; default?: number }
+  | { kind: "integer" | "float"; default?: number }
   /** By default false. */
   | { kind: "flag" }
   /** By default the first. */
@@ -76,6 +76,7 @@ export type ParamValues<P extends Params> = {
     : {
         text: string;
         integer: number;
+        float: number;
         flag: boolean;
         choice: string;
         file: string;

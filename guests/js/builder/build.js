@@ -7,8 +7,19 @@ import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { componentize } from "@bytecodealliance/componentize-js";
 import { build } from "esbuild";
+import { full } from "./failures.js";
 
 const [job, kit, output] = process.argv.slice(2).map((path) => resolve(path));
+
+/**
+ * An exception of the job's top level, which the engine reports twice and by the bundle's lines, as a run would show it.
+ * @param {string} report
+ */
+function located(report) {
+  const [, place, name, message] = /^(source\.js:\d+:\d+) (\w+): (.*)$/m.exec(report) ?? [];
+  if (!place) return report;
+  return full(Object.assign(new Error(message), { name, stack: report.split("Stack:")[1] ?? `@${place}` }));
+}
 
 try {
   const { outputFiles } = await build({
@@ -27,7 +38,8 @@ try {
     logLevel: "warning",
   });
   const text = (/** @type {string} */ ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text;
-  const bundle = `${text(".js")}globalThis.MRHOST_SOURCE_MAP = ${JSON.stringify(text(".map"))};\n`;
+  Object.assign(globalThis, { MRHOST_SOURCE_MAP: text(".map") });
+  const bundle = `${text(".js")}globalThis.MRHOST_SOURCE_MAP = ${JSON.stringify(MRHOST_SOURCE_MAP)};\n`;
   // Only this form takes the interface as text. The other needs a filesystem set up for it.
   // @ts-expect-error Its declaration asks for a `sourcePath`, which it does not need.
   const { component } = await componentize(bundle, await readFile(`${kit}/wit/job.wit`, "utf8"), {
@@ -37,6 +49,6 @@ try {
   await writeFile(output, component);
 } catch (error) {
   // esbuild has shown its own errors.
-  if (error instanceof Error && !("errors" in error)) console.error(error.message);
+  if (error instanceof Error && !("errors" in error)) console.error(located(error.message));
   process.exitCode = 1;
 }

@@ -1,7 +1,7 @@
 // The exports of a component. `build.js` bundles this with the job.
 
 /** @import { Block } from "../blocks.js" */
-/** @import { Groups } from "../runner.js" */
+/** @import { Groups } from "../groups.js" */
 import definition from "mrhost-job";
 import { count, emit, input, nextGroups, reject } from "mrhost:job/host@0.1.0";
 import { declared } from "../params.js";

@@ -3,8 +3,9 @@
 import reprlib
 from array import array
 from collections.abc import Sequence
-from decimal import Decimal
-from itertools import accumulate
+from decimal import Context, Decimal
+from itertools import accumulate, chain, repeat
+from struct import unpack_from
 from typing import Any, NamedTuple
 
 NULL = -32768
@@ -12,6 +13,8 @@ WIDE = 32767
 MAX_DIGITS = 38
 MAX_MAGNITUDE = Decimal("1.7976931348623157e308")
 MIN_MAGNITUDE = Decimal("5e-324")
+# A job may lower the precision of its own context.
+_EXACT = Context(prec=MAX_DIGITS)
 
 KINDS: dict[type, str] = {
     int: "integer",
@@ -67,25 +70,23 @@ def decode(column: Column) -> list[Any]:
         bounds = iter(array("I", cells))
         values = [data[start:end] for start, end in zip(bounds, bounds, strict=True)]
         values = list(map(bytes.decode, values)) if kind == "text" else values
+    elif kind == "decimal":
+        values = list(map(_EXACT.scaleb, array("q", cells), chain(array("h", tags), repeat(0))))
     else:
         values = list(array("d" if kind == "float" else "q", cells))
-    for row, tag in enumerate(array("h", tags)):
+    tagged = array("h", tags)
+    for row, tag in enumerate(tagged if {NULL, WIDE} & set(tagged) else ()):
         if tag == NULL:
             values[row] = None
         elif tag == WIDE:
-            values[row] = data[values[row] & 0xFFFFFFFF : values[row] >> 32].decode()
-        elif tag:
-            values[row] = f"{values[row]}e{tag}"
-    if kind == "decimal":
-        return [None if value is None else Decimal(value) for value in values]
+            start, end = unpack_from("II", cells, 8 * row)
+            values[row] = Decimal(data[start:end].decode())
     return values
 
 
 def _decimal_text(value: Decimal | int) -> str:
     number = Decimal(value)
     text = str(number)
-    if number.is_finite() and len(text) <= MAX_DIGITS and "E" not in text:
-        return text
     if not number.is_finite() or (
         number and not MIN_MAGNITUDE <= number.copy_abs() <= MAX_MAGNITUDE
     ):
@@ -93,6 +94,14 @@ def _decimal_text(value: Decimal | int) -> str:
     if len(bytes(number.as_tuple().digits).strip(b"\0")) > MAX_DIGITS:
         raise OverflowError(f"{text} has more than {MAX_DIGITS} significant digits")
     return text
+
+
+def _decimal_texts(values: Sequence[Decimal | int]) -> list[str]:
+    texts = list(map(str, values))
+    plain = max(map(len, texts), default=0) <= MAX_DIGITS and not "".join(texts).strip(
+        "-.0123456789"
+    )
+    return texts if plain else list(map(_decimal_text, values))
 
 
 def _spans(strings: Sequence[str | bytes]) -> bytes:
@@ -109,7 +118,8 @@ def _check_types(field: Field, values: Sequence[Any], what: str) -> bool:
     if not all(issubclass(found, allowed) for found in types):
         wrong = next(value for value in values if not isinstance(value, allowed))
         name = field.type.__name__ + (" | None" if field.optional else "")
-        raise TypeError(f"{what} must be {name}, not {reprlib.repr(wrong)}")
+        hint = f"; leave it out, or declare `{name} | None`" if wrong is None else ""
+        raise TypeError(f"{what} must be {name}, not {reprlib.repr(wrong)}{hint}")
     return type(None) in types
 
 
@@ -127,7 +137,7 @@ def encode(field: Field, values: Sequence[Any], what: str) -> Column:
             raise OverflowError(f"{what} does not fit 64 bits; make it a Decimal") from None
     else:
         if kind == "decimal":
-            values = list(map(_decimal_text, values))
+            values = _decimal_texts(values)
         if kind == "bytes":
             data = b"".join(values)
         elif not (data := "".join(values).encode()).isascii():

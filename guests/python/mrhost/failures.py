@@ -49,6 +49,8 @@ def full(error: BaseException) -> str:
         source = "".join(sources.get(path, ("", []))[1][line - 1 : line]).strip()
         lines.append(f"at {_place(path, line)} in {function}: {source}".removesuffix(": "))
     if isinstance(error, ImportError) or str(error).startswith("unknown encoding"):
-        lines.append("a job has only the modules that were imported when it was built, so import")
-        lines[-1] += " this one at the top of job.py (an encoding as `import encodings.gbk`)"
+        lines.append(
+            "a job has only the modules that were imported when it was built, so import"
+            " this one at the top of job.py (an encoding as `import encodings.gbk`)"
+        )
     return "\n".join(lines + getattr(error, "__notes__", []))

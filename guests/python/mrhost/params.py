@@ -1,6 +1,9 @@
 """A job's parameters."""
 
+import builtins
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
@@ -12,6 +15,13 @@ def _text(value: bytes) -> str:
         return value.decode().removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise ValueError("the file is not UTF-8; save it in that encoding") from None
+
+
+def _float(value: bytes) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(value)):
+            return number
+    raise ValueError(f'"{value.decode()}" is not a number, such as 0.5')
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,12 @@ class Param(Generic[T]):
         """A whole number. Without a default it must be given."""
         text = None if default is None else str(default)
         return Param("integer", help, int, text, required=default is None)
+
+    @staticmethod
+    def float(help: str, default: builtins.float | None = None) -> "Param[builtins.float]":
+        """A number. Without a default it must be given. To the host it is text."""
+        text = None if default is None else str(default)
+        return Param("text", help, _float, text, required=default is None)
 
     @staticmethod
     def flag(help: str) -> "Param[bool]":

@@ -1,10 +1,18 @@
 """What a job tells the host once it has seen its parameters."""
 
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, get_args
 
 from .job import Csv, Fold, Job
+from .params import declared
 from .shapes import Shape
+
+# A job may have attributes of its own, so only a near miss of these can be refused.
+_SPELLINGS = {
+    name.replace("_", ""): name
+    for name in ("group_by", "map_only", "task_per_file", "total_order", "finish_part")
+}
 
 
 class Plan:
@@ -17,6 +25,10 @@ class Plan:
         if not hasattr(job, "key_type"):
             name = type(job).__name__
             raise TypeError(f"name the types of keys and values, as in {name}(Job[str, int])")
+        for name in dir(job):
+            meant = _SPELLINGS.get(name.lower())
+            if meant and name not in declared(type(job)):
+                raise TypeError(f"`{name}` does nothing; the name is `{meant}`")
         self.key, self.value = Shape(job.key_type, "a key"), Shape(job.value_type, "a value")
         self.combines, self.reduces = has("combine"), has("reduce")
         folds = [job.fold] if isinstance(job.fold, str) else list(job.fold)
@@ -53,9 +65,13 @@ class Plan:
             (job.map_only and self.reduces, "a job has `map_only` or `reduce`, not both"),
             (has("finish_part") and not self.reduces, "`finish_part` needs `reduce`"),
             (
-                not set(job.descending) <= set(range(len(self.key.fields))),
-                "`descending` names a field that the key lacks",
+                not isinstance(job.descending, Collection)
+                or not all(
+                    type(at) is int and 0 <= at < len(self.key.fields) for at in job.descending
+                ),
+                "`descending` must list the key's fields, counted from 0, such as [0]",
             ),
+            (isinstance(job.columns, str), "`columns` must list names, such as ['word']"),
             (
                 self.combines and not self.reduces and (job.group_by is not None or job.hide),
                 "with `combine`, `group_by` and `hide` need `reduce`",

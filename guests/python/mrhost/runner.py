@@ -5,7 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import InvalidOperation
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
 from typing import Any, Protocol
 
@@ -87,7 +87,7 @@ class Runner:
         names = [*csv.columns, *(self.file.other_columns or ())]
         if len(set(names)) < len(names):
             raise TypeError(f"{self.file.name} has two columns of one name, so a row is no dict")
-        rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        rows = list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
         return rows or [{} for _ in range(block.rows)]
 
     def map(self, block: Block, offset: int) -> None:

@@ -71,6 +71,9 @@ def _input(job: Job[Any, Any], records: list[Any], host: _Host) -> Block:
         field = Field(str if job.input == "lines" else bytes)
         return Block(len(records), [encode(field, records, "a record")])
     types = dict(job.input.columns)
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, Mapping) or not types.keys() <= record.keys():
+            raise TypeError(f"record {number} must be a dict with {', '.join(map(repr, types))}")
     if job.input.others:
         host.other_columns = [name for row in records[:1] for name in row if name not in types]
         types |= dict.fromkeys(host.other_columns, str)

@@ -59,11 +59,13 @@ fn from_nothing_in_javascript() {
     let outside = from_nothing("js", "# pass 1\n");
     assert!(follow_tutorial(&outside, "js", "javascript.md").contains("ok 1 - mean"));
     broken(&outside, "job.js", "\nimport 'node:fs';\nexport default {};").ends(1, ["job.js:2", "node:fs"]);
+    let thrown = broken(&outside, "job.js", "export default {};\n\nabsent();");
+    thrown.ends(1, ["ReferenceError: absent is not defined\nat job.js:3: absent();\n"]);
 }
 
 #[test]
 fn each_driver_passes_its_tests() {
-    for (language, passed) in [("rust", "3 passed"), ("python", "21 passed"), ("js", "# pass 8\n")] {
+    for (language, passed) in [("rust", "3 passed"), ("python", "29 passed"), ("js", "# pass 11\n")] {
         assert!(built(language).unit_tests.contains(passed), "{}", built(language).unit_tests);
     }
 }

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { defineJob } from "mrhost-sdk";
 import { run } from "mrhost-sdk/testing";
 import { echo, failing, longest, places, sales, stems, totals } from "./modes.js";
 
@@ -11,6 +12,38 @@ test("parameters and counters", () => {
   assert.deepEqual(outcome.counters, { "left out": 2 });
   // @ts-expect-error The declarations catch this too.
   assert.throws(() => run(stems, [], { longest: 1 }), /no parameter longest/);
+});
+
+test("a float parameter", () => {
+  const job = defineJob({
+    params: { rate: { kind: "float", help: "", default: 0.25 } },
+    key: "float",
+    map(_, emit) {
+      emit(this.params.rate);
+    },
+  });
+  assert.deepEqual([run(job, [""]).rows, run(job, [""], { rate: -1e-9 }).rows], [[[0.25]], [[-1e-9]]]);
+  for (const rate of ["", "0,5", "0x10", "Infinity", "1e999"]) {
+    assert.throws(() => run(job, [], { rate: /** @type {any} */ (rate) }), /-p rate: .* is not a number/);
+  }
+});
+
+test("a record of CSV has the job's columns", () => {
+  // @ts-expect-error The declarations catch this too.
+  assert.throws(() => run(sales, ["n,1"]), /record 1 must be an object with "region", "price"/);
+});
+
+test("streamed values are not taken for an array", () => {
+  const reducing = (/** @type {(values: any) => any} */ read) => () =>
+    run({ ...failing, reduce: (_, values, write) => write(read(values)) }, ["x"]);
+  assert.throws(
+    reducing((values) => [...values, ...values]),
+    /can be read once/,
+  );
+  assert.throws(
+    reducing((values) => values.length),
+    /has no length/,
+  );
 });
 
 test("folds are exact", () => {
@@ -74,6 +107,11 @@ test("habits from elsewhere are named", () => {
     [{ async map() {} }, /cannot be async or generators/],
     [{ *reduce() {} }, /cannot be async or generators/],
     [{ fold: "average" }, /must be among/],
+    [{ group_by: 1 }, /`group_by` does nothing; the name is `groupBy`/],
+    [{ descending: true }, /must be an array of the key's fields/],
+    [{ columns: "word" }, /must be an array of names/],
+    [{ map: (/** @type {string} */ line) => [line, 1] }, /what `map` returns is ignored/],
+    [{ reduce: (/** @type {string} */ key) => key }, /what `reduce` returns is ignored/],
   ];
   for (const [habit, complaint] of cases) assert.throws(() => run({ ...failing, ...habit }, ["x"]), complaint);
 });

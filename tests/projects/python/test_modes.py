@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 from modes import Echo, Failing, Longest, Places, Sales, Stems, Totals
 
-from mrhost import Job
+from mrhost import Job, Param
 from mrhost.testing import run
 
 
@@ -17,6 +17,24 @@ def test_parameters_and_counters() -> None:
     assert outcome.counters == {"left out": 2}
     with pytest.raises(TypeError, match="no parameter longest"):
         run(Stems, [], longest=1)
+
+
+def test_a_float_parameter() -> None:
+    class Rate(Job[float, None]):
+        rate = Param.float("", default=0.25)
+
+        def map(self, line: str) -> Iterator[tuple[float, None]]:
+            yield self.rate, None
+
+    assert (run(Rate, [""]).rows, run(Rate, [""], rate=-1e-9).rows) == ([(0.25,)], [(-1e-9,)])
+    for rate in ["", "0,5", "nan", "1e999"]:
+        with pytest.raises(ValueError, match=r"-p rate: .* is not a number"):
+            run(Rate, [], rate=rate)
+
+
+def test_a_record_of_csv_has_the_jobs_columns() -> None:
+    with pytest.raises(TypeError, match="record 1 must be a dict with 'region', 'price'"):
+        run(Sales, ["n,1"])
 
 
 def test_folds_are_exact() -> None:
@@ -58,6 +76,7 @@ def test_exceptions_reach_the_test() -> None:
         (int, ("a", None), "a value must be int, not None"),
         (int, ("a", 2**63), "does not fit 64 bits"),
         (None, ("a", 1), "a value must be None"),
+        (Decimal, ("a", None), r"declare `Decimal \| None`"),
         (Decimal, ("a", 0.1), "must be Decimal, not 0.1"),
         (Decimal, ("a", Decimal("NaN")), "outside the range"),
         (Decimal, ("a", 10**38 + 1), "more than 38 significant digits"),
@@ -85,6 +104,11 @@ def test_wrong_pairs_are_refused(value_type: object, pair: object, complaint: st
         ({"combine": lambda job, key, values: iter([(key, 1)])}, "must return one value"),
         ({"reduce": lambda job, key, values: (key, 1)}, "must yield its rows"),
         ({"fold": "average"}, "must be among"),
+        ({"groupby": 1}, "`groupby` does nothing; the name is `group_by`"),
+        ({"mapOnly": True}, "the name is `map_only`"),
+        ({"descending": True}, "must list the key's fields"),
+        ({"descending": [False]}, "must list the key's fields"),
+        ({"columns": "word"}, "must list names"),
     ],
 )
 def test_habits_from_elsewhere_are_named(attributes: dict[str, object], complaint: str) -> None:
