@@ -41,10 +41,11 @@ lint: wasm-target $(VENV)/lint $(NODE_MODULES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	MYPYPATH=guests/python $(VENV)/bin/mypy guests/templates/python
-	npx prettier --check guests/js guests/templates/js tests/projects/js host/src/bin/mrhost/web/page
+	MYPYPATH=guests/python $(VENV)/bin/mypy examples/median
+	npx prettier --check examples guests/js guests/templates/js tests/projects/js host/src/bin/mrhost/web/page
 	npx eslint
 	npx tsc
-	rustfmt --check --edition 2024 guests/templates/rust/src/lib.rs tests/projects/rust/src/lib.rs
+	rustfmt --check --edition 2024 examples/visits/src/lib.rs guests/templates/rust/src/lib.rs tests/projects/rust/src/lib.rs
 
 # The release archive and the packages, in target/dist.
 dist: build $(VENV)/dist

@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/"] },
+  { ignores: ["**/target/", "**/.mrhost/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: { ...globals.node, MRHOST_JOB_NAME: "readonly", MRHOST_SOURCE_MAP: "readonly" } },

@@ -2,6 +2,7 @@
 
 mod check;
 mod debugging;
+mod examples;
 mod projects;
 mod scripts;
 
@@ -9,6 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+
+use walkdir::WalkDir;
 
 use crate::support::{Dir, Outcome, root, target_dir};
 
@@ -54,11 +57,16 @@ impl Outside {
     }
 }
 
+/// Copies a project's sources, without what building or testing it in place has left.
 fn copy_files(from: &Path, to: &Path) {
-    for entry in walkdir::WalkDir::new(from) {
+    let is_left = |name: &str| name.starts_with('.') || ["__pycache__", "node_modules", "target"].contains(&name);
+    for entry in WalkDir::new(from).into_iter().filter_entry(|entry| !is_left(&entry.file_name().to_string_lossy())) {
         let entry = entry.unwrap();
-        if entry.file_type().is_file() && !entry.path().to_string_lossy().contains("__pycache__") {
-            fs::copy(entry.path(), to.join(entry.path().strip_prefix(from).unwrap())).unwrap();
+        let copy = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy).unwrap();
+        } else {
+            fs::copy(entry.path(), copy).unwrap();
         }
     }
 }
