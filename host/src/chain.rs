@@ -154,7 +154,7 @@ impl<'a> Chain<'a> {
 
     pub fn rules<'s>(&'s self, stage: &'s Stage, inputs: &[Input]) -> Rules<'s> {
         Rules::new(&stage.plan, &self.run.reading, self.split_size(inputs), &stage.counters, self.monitor)
-            .within(&self.budget)
+            .reading_ahead(self.budget.pending_output, self.budget.threads)
     }
 
     /// Reads the headers for a job that takes all of its inputs' columns, and configures it again.

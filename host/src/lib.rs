@@ -39,6 +39,7 @@ mod stage;
 mod stash;
 mod storage;
 mod threads;
+mod utf8;
 
 pub use bundled::{BUNDLED, bundled};
 pub use chain::Run;

@@ -13,7 +13,7 @@ use syn::{Item, UseTree, Visibility};
 use crate::support::root;
 
 /// The modules whose files count as one.
-const AS_ONE: [&str; 2] = ["input::", "shuffle::"];
+const AS_ONE: [&str; 1] = ["shuffle::"];
 
 type Names = Vec<String>;
 

@@ -9,7 +9,7 @@ use super::Check;
 use crate::input::{Rules, Scratch, Splits};
 use crate::plan::{InputFormat, Plan};
 use crate::report::Counters;
-use crate::{Error, ErrorKind, Input, Monitor, Reading, Result, Size, printable};
+use crate::{Error, ErrorKind, Input, Monitor, Reading, Result, Size};
 
 /// The most lines that each get a task of their own, and their bytes.
 pub const FIRST_LINES: usize = 300;
@@ -74,8 +74,8 @@ impl Sample {
         let (splits, mut scratch, mut size) = (Splits::new(inputs, &rules), Scratch::default(), 0);
         let mut files = Vec::new();
         while let Some(split) = splits.next() {
-            let Input { name, argument, .. } = &inputs[files.len()];
-            let named = |error: Error| error.at(printable(name, 500));
+            let input = &inputs[files.len()];
+            let named = |error: Error| error.at(input.shown_name());
             let (mut split, mut text) = (split.map_err(|(_, error)| named(error))?, Vec::new());
             split.start().map_err(named)?;
             while let Some(batch) = split.next_batch(&mut scratch).map_err(named)? {
@@ -88,7 +88,7 @@ impl Sample {
                 }
                 text.extend_from_slice(batch.text);
             }
-            files.push(File { name: name.clone(), argument: *argument, text });
+            files.push(File { name: input.name.clone(), argument: input.argument, text });
         }
         monitor.check()?;
         let mut lines = Vec::new();

@@ -11,7 +11,7 @@ use crate::order::Place;
 use crate::shuffle::Routing;
 use crate::{
     Argument, Attempts, Error, ErrorKind, Job, Limits, Monitor, Phase, PinnedInput, Reading, Report, Result, Runtime,
-    Settings, StagedPart, printable,
+    Settings, StagedPart,
 };
 
 /// A job may ask about any input, so each task holds the list of them all.
@@ -51,7 +51,7 @@ impl Source {
             None if input.size() == Some(0) => Ok(Self::Empty { name: input.name.clone(), argument: input.argument }),
             None => Err(Error::usage(format!(
                 "a cluster cannot read {}; name files on HDFS, on S3 or on a path that its machines share",
-                printable(&input.name, 500)
+                input.shown_name()
             ))),
         };
         inputs.iter().map(source).collect()

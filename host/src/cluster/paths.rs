@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::brief::{File, Source, Work, Written, garbled};
 use super::coordinator::Coordinator;
-use crate::{Attempts, Error, Input, Monitor, Result, printable};
+use crate::{Attempts, Error, Input, Monitor, Result};
 
 /// How many of the user's inputs have their first file looked at.
 const MAX_CHECKED: usize = 32;
@@ -43,7 +43,7 @@ impl Coordinator<'_> {
 pub fn check(sources: &[Source], attempts: &Attempts, monitor: &Arc<Monitor>) -> Result<Written> {
     for input in sources.iter().map(Source::open) {
         let read = input.read_stored().and_then(|mut file| file.read(&mut [0]));
-        read.map_err(|error| not_shared(format_args!("cannot read {}: {error}", printable(&input.name, 500))))?;
+        read.map_err(|error| not_shared(format_args!("cannot read {}: {error}", input.shown_name())))?;
     }
     let write = || {
         let mut file = attempts.create_scratch(monitor)?;

@@ -19,7 +19,6 @@ use crate::shuffle::{Exporter, Importer, Schema, Shuffle};
 use crate::stage::Stage;
 use crate::{
     Attempts, Compiler, Error, ErrorKind, Form, Message, Monitor, PhaseSeconds, Result, Run, Runtime, RuntimeOptions,
-    printable,
 };
 
 struct Task {
@@ -109,7 +108,7 @@ impl Task {
             let written = writer.write(self.part(layout), &stage.columns, |rows| map.into_output(rows, 1));
             written.map(|written| self.findings.written = Some(written))
         };
-        let last_file = journal.entries.last().map(|(place, _)| printable(&inputs[place.file as usize].name, 500));
+        let last_file = journal.entries.last().map(|(place, _)| inputs[place.file as usize].shown_name());
         self.findings.accounts = journal.entries;
         outcome.map_err(|error| match last_file {
             Some(name) if matches!(error.kind(), ErrorKind::Input | ErrorKind::BadRecord) => error.at(name),

@@ -26,4 +26,4 @@ pub use plugin::{Configured, Phases, Plugin};
 pub use runtime::{Runtime, RuntimeOptions, cache_dir};
 #[cfg(feature = "fuzzing")]
 pub use validate::column;
-pub use validate::{expect_fields, is_text};
+pub use validate::expect_fields;

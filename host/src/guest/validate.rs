@@ -4,6 +4,7 @@ use mrhost_wire::{BlockRef, ColumnRef, Kind, MAX_EXPONENT, NULL, WIDE};
 use multiversion::multiversion;
 
 use crate::plan::{Field, Fields};
+use crate::utf8::is_text;
 use crate::{Error, Result};
 
 /// A column of `rows` rows over three buffers, if they follow the format.
@@ -66,21 +67,6 @@ fn spans_ascend(column: &ColumnRef<'_>) -> bool {
     let spans =
         (0..column.cells.len()).filter(|&row| column.is_span(column.tag(row))).map(|row| column.string(row).range());
     spans.flat_map(|span| [span.start, span.end]).chain([column.bytes.len()]).is_sorted()
-}
-
-/// Whether each string of a column with valid spans is UTF-8.
-pub fn is_text(column: &ColumnRef<'_>) -> bool {
-    let mut strings = (0..column.cells.len()).filter(|&row| column.tag(row) != NULL).map(|row| column.string(row));
-    let starts_a_character = |at: usize| column.bytes.get(at).is_none_or(|&byte| byte as i8 >= -0x40);
-    if column.bytes.is_ascii() {
-        true
-    } else if simdutf8::basic::from_utf8(column.bytes).is_ok() {
-        // A row with no value has the span 0..0.
-        let bounds = column.cells.as_flattened().as_chunks::<4>().0;
-        bounds.iter().all(|bound| starts_a_character(u32::from_le_bytes(*bound) as usize))
-    } else {
-        strings.all(|string| str::from_utf8(&string).is_ok())
-    }
 }
 
 /// Checks that a block has the fields that a plan declared.

@@ -6,7 +6,9 @@
 
 mod batch;
 mod csv;
+mod deal;
 mod decode;
+mod fault;
 mod file;
 mod glob;
 mod joined;
@@ -16,6 +18,7 @@ mod marks;
 mod opened;
 mod pinned;
 mod reader;
+mod rules;
 mod share;
 mod split;
 mod splits;
@@ -30,21 +33,23 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use batch::{Batch, Fault};
+pub(crate) use batch::Batch;
 pub(crate) use csv::{check_columns, mixed_marks};
+pub(crate) use fault::Fault;
 pub(crate) use joined::Joined;
 pub use list::list_inputs;
 use parking_lot::Mutex;
 pub use pinned::PinnedInput;
+pub(crate) use rules::Rules;
 pub(crate) use share::Share;
 pub(crate) use split::{Scratch, Split};
-pub(crate) use splits::{Rules, Splits};
+pub(crate) use splits::Splits;
 
 use crate::location::Location;
 use crate::storage::{Entry, Identity};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, printable};
 
-/// The error for bytes that were read, and are of no use.
+/// The error for bytes that were read, and are of no use. Unlike [`Error::unread`], another try cannot help.
 fn undecodable(error: io::Error) -> Error {
     Error::io(ErrorKind::Input, "cannot read it", error)
 }
@@ -142,6 +147,11 @@ impl Input {
     /// What messages and jobs call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Its name, safe to print.
+    pub fn shown_name(&self) -> String {
+        printable(&self.name, 500)
     }
 
     /// Which of the user's inputs it came from.

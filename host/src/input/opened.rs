@@ -1,19 +1,14 @@
 //! One input, from its opening to its last task.
 
 use std::io::{self, Read};
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use encoding_rs::Encoding;
-use parking_lot::{Condvar, Mutex};
-
-use super::csv::{self, Layout};
+use super::csv;
 use super::decode::{Decoded, decode};
 use super::reader::Reader;
-use super::split::{Extent, Split};
-use super::splits::Rules;
-use super::{Input, undecodable};
+use super::split::{Extent, Shared, Split, Stretch};
+use super::{Input, Rules, undecodable};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::storage::{Feed, changed};
@@ -45,22 +40,8 @@ impl Read for Watched {
     }
 }
 
-/// What the tasks of one file share.
-pub struct Shared {
-    pub layout: Option<Layout>,
-    pub transcoded: Option<&'static Encoding>,
-    pub header_lines: u64,
-    pub title_rows: usize,
-    /// Stored bytes that were read and that no task has reported yet.
-    pub bytes_read: Arc<AtomicU64>,
-    /// The first task that has not said whether its lines end inside quotes, and whether they start so.
-    pub quotes: Mutex<(u64, bool)>,
-    pub quotes_passed: Condvar,
-}
-
 enum Rest {
-    /// Stored bytes, and how far they lie behind their offsets: a byte order mark is not data.
-    Ranges(Range<u64>, u64),
+    Ranges(Stretch),
     Stream(Reader),
     /// What makes one task.
     All(Reader),
@@ -105,7 +86,7 @@ impl Opened {
         let rest = match decoded.stored_from.zip(input.size()) {
             Some((mark, size)) if size.saturating_sub(mark + reader.offset()) > rules.split_size => {
                 bytes_read.store(mark + reader.offset(), Relaxed);
-                Rest::Ranges(reader.offset()..size - mark, mark)
+                Rest::Ranges(Stretch { range: reader.offset()..size - mark, mark_bytes: mark })
             }
             None if rules.split_size < u64::MAX => Rest::Stream(reader),
             _ => Rest::All(reader),
@@ -136,14 +117,14 @@ impl Opened {
 
     /// How many tasks it has left, if each can be read without those before it.
     pub fn ranges_left(&self, rules: &Rules<'_>) -> Option<u64> {
-        let Rest::Ranges(range, _) = &self.rest else { return None };
+        let Rest::Ranges(Stretch { range, .. }) = &self.rest else { return None };
         Some((range.end - range.start).div_ceil(Self::range_size(&self.shared, rules)))
     }
 
     /// Fetches no more of a remote file than its first `tasks` need.
     pub fn expect_end(&mut self, tasks: u64, rules: &Rules<'_>) {
-        if let (Rest::Ranges(range, mark), Some(feed)) = (&self.rest, &mut self.feed) {
-            feed.expect_end(mark + range.end.min(range.start + tasks * Self::range_size(&self.shared, rules)));
+        if let (Rest::Ranges(Stretch { range, mark_bytes }), Some(feed)) = (&self.rest, &mut self.feed) {
+            feed.expect_end(mark_bytes + range.end.min(range.start + tasks * Self::range_size(&self.shared, rules)));
         }
     }
 
@@ -151,7 +132,7 @@ impl Opened {
     pub fn skip_to(mut self, task: u64, in_quotes: bool, rules: &Rules<'_>) -> Result<Self> {
         let skipped = task.saturating_mul(Self::range_size(&self.shared, rules));
         match &mut self.rest {
-            Rest::Ranges(range, _) if skipped < range.end - range.start => range.start += skipped,
+            Rest::Ranges(Stretch { range, .. }) if skipped < range.end - range.start => range.start += skipped,
             _ => return Err(Error::unread(changed())),
         }
         self.shared.bytes_read.store(0, Relaxed);
@@ -164,11 +145,11 @@ impl Opened {
         let Self { shared, rest, next_task, mut feed } = self;
         let mut source = None;
         let (extent, rest) = match rest {
-            Rest::Ranges(range, mark) => {
+            Rest::Ranges(Stretch { range, mark_bytes }) => {
                 let end = range.end.min(range.start.saturating_add(Self::range_size(&shared, rules)));
-                // A task other than the first looks at the byte before its range.
-                source = feed.as_mut().map(|feed| feed.fork(mark + range.start - u64::from(next_task > 0)..mark + end));
-                (Extent::Range(range.start..end, mark), (end < range.end).then_some(Rest::Ranges(end..range.end, mark)))
+                let [own, later] = [range.start..end, end..range.end].map(|range| Stretch { range, mark_bytes });
+                source = feed.as_mut().map(|feed| feed.fork(mark_bytes + own.read_from(next_task)..mark_bytes + end));
+                (Extent::Stretch(own), (end < range.end).then_some(Rest::Ranges(later)))
             }
             Rest::All(reader) => (Extent::All(reader), None),
             Rest::Stream(mut reader) => {

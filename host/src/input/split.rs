@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use encoding_rs::Encoding;
 use mrhost_wire::{BlockRef, Kind};
+use parking_lot::{Condvar, Mutex};
 
-use super::csv::{self, Parser, Source};
+use super::csv::{self, Layout, Parser, Source};
 use super::lines::LineIndex;
-use super::opened::Shared;
 use super::reader::Reader;
-use super::splits::Rules;
-use super::{Batch, Data, Input};
+use super::{Batch, Data, Input, Rules};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::report::Counter;
@@ -21,10 +21,37 @@ use crate::{Error, Result};
 /// A block, its index and a guest's copy of both stay within a core's own cache.
 const BLOCK_BYTES: u64 = 64 << 10;
 
+/// What the tasks of one file share.
+pub struct Shared {
+    pub layout: Option<Layout>,
+    pub transcoded: Option<&'static Encoding>,
+    pub header_lines: u64,
+    pub title_rows: usize,
+    /// Stored bytes that were read and that no task has reported yet.
+    pub bytes_read: Arc<AtomicU64>,
+    /// The first task that has not said whether its lines end inside quotes, and whether they start so.
+    pub quotes: Mutex<(u64, bool)>,
+    pub quotes_passed: Condvar,
+}
+
+/// The records of a stored file that start at some offsets.
+pub struct Stretch {
+    pub range: Range<u64>,
+    /// How far the stored bytes lie behind their offsets: a byte order mark is not data.
+    pub mark_bytes: u64,
+}
+
+impl Stretch {
+    /// Where its task starts to read. Any but the first looks at the byte before its range, since the
+    /// line that holds that byte is an earlier task's.
+    pub fn read_from(&self, task: u64) -> u64 {
+        self.range.start - u64::from(task > 0)
+    }
+}
+
 /// What a task covers.
 pub enum Extent {
-    /// The records that start at these offsets, in a file whose data starts this far in.
-    Range(Range<u64>, u64),
+    Stretch(Stretch),
     /// All that is left in a reader.
     All(Reader),
 }
@@ -46,8 +73,8 @@ pub struct Split<'a> {
     shared: Arc<Shared>,
     rules: &'a Rules<'a>,
     /// What [`start`](Self::start) is yet to open.
-    range: Option<(Range<u64>, u64)>,
-    /// The bytes of that range, if they are remote.
+    stretch: Option<Stretch>,
+    /// The bytes of that stretch, if they are remote.
     feed: Option<Feed>,
     reader: Reader,
     /// Records that start here or later are another task's.
@@ -65,12 +92,12 @@ impl<'a> Split<'a> {
         extent: Extent,
         rules: &'a Rules<'a>,
     ) -> Self {
-        let (end, range, reader) = match extent {
-            Extent::Range(range, mark) => (range.end, Some((range, mark)), Reader::empty()),
+        let (end, stretch, reader) = match extent {
+            Extent::Stretch(stretch) => (stretch.range.end, Some(stretch), Reader::empty()),
             Extent::All(reader) => (u64::MAX, None, reader),
         };
-        let depth = range.as_ref().zip(input.size()).map_or(0.0, |((range, _), size)| range.start as f64 / size as f64);
-        Self { place, last, depth, input, shared, rules, range, feed: None, reader, end, lent: 0 }
+        let depth = stretch.as_ref().zip(input.size()).map_or(0.0, |(own, size)| own.range.start as f64 / size as f64);
+        Self { place, last, depth, input, shared, rules, stretch, feed: None, reader, end, lent: 0 }
     }
 
     pub(super) fn fed_by(self, feed: Option<Feed>) -> Self {
@@ -91,13 +118,12 @@ impl<'a> Split<'a> {
 
     /// Goes to the first line of the task's range, if it has one.
     fn open_range(&mut self) -> Result<bool> {
-        let (Some((range, mark)), Data::Stored(stored)) = (self.range.take(), &self.input.data) else {
+        let (Some(stretch), Data::Stored(stored)) = (self.stretch.take(), &self.input.data) else {
             return Ok(false);
         };
+        let (from, Stretch { range, mark_bytes }) = (stretch.read_from(self.place.task), stretch);
         self.shared.bytes_read.fetch_add(range.end - range.start, Relaxed);
-        // The line that holds the byte before the range is an earlier task's.
-        let from = range.start - u64::from(self.place.task > 0);
-        let source = self.feed.take().map_or_else(|| stored.open(mark + from), |feed| Ok(Box::new(feed)));
+        let source = self.feed.take().map_or_else(|| stored.open(mark_bytes + from), |feed| Ok(Box::new(feed)));
         self.reader = Reader::new(Some(source.map_err(Error::unread)?), from, (range.end - from) as usize);
         if from < range.start {
             let len = self.reader.lines(1).map_err(Error::unread)?;

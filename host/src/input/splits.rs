@@ -1,71 +1,17 @@
 //! Handing out the tasks of all the inputs.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 
 use super::opened::Opened;
 use super::upcoming::Upcoming;
-use super::{Input, Share, Split};
+use super::{Input, Rules, Share, Split};
 use crate::order::Place;
-use crate::plan::{InputFormat, Plan};
-use crate::report::Counters;
-use crate::shuffle::Budget;
-use crate::storage::{Feed, ReadAhead};
-use crate::{Error, Monitor, Reading, Result, printable};
-
-/// How a stage reads its input.
-#[derive(Clone, Copy)]
-pub struct Rules<'a> {
-    pub(super) format: &'a InputFormat,
-    pub(super) reading: &'a Reading,
-    /// The most bytes in a task, or `u64::MAX` if files are not cut.
-    pub(super) split_size: u64,
-    pub(super) counters: &'a Counters,
-    pub(super) monitor: &'a Arc<Monitor>,
-    pub(super) read_ahead: ReadAhead,
-}
-
-impl<'a> Rules<'a> {
-    pub fn new(
-        plan: &'a Plan,
-        reading: &'a Reading,
-        split_size: u64,
-        counters: &'a Counters,
-        monitor: &'a Arc<Monitor>,
-    ) -> Self {
-        let splittable = plan.splittable && plan.input != InputFormat::WholeFile;
-        Self {
-            format: &plan.input,
-            reading,
-            split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX },
-            counters,
-            monitor,
-            read_ahead: ReadAhead::default(),
-        }
-    }
-
-    /// Reads remote files only as far ahead as `budget` allows.
-    #[must_use]
-    pub fn within(self, budget: &Budget) -> Self {
-        Self { read_ahead: ReadAhead::new(budget.pending_output, budget.threads), ..self }
-    }
-
-    /// Reads remote files only about `bytes` ahead.
-    #[must_use]
-    pub fn reading_ahead(self, bytes: usize) -> Self {
-        Self { read_ahead: ReadAhead::new(bytes, 1), ..self }
-    }
-
-    /// The size of a task when the user names none: enough tasks for many cores, and none so small
-    /// that starting it shows.
-    pub fn default_split_size(inputs: &[Input]) -> u64 {
-        let total: u64 = inputs.iter().map(|input| input.size().unwrap_or(1 << 40)).sum();
-        (total / 128).clamp(256 << 10, 4 << 20)
-    }
-}
+use crate::plan::InputFormat;
+use crate::storage::Feed;
+use crate::{Error, Result};
 
 #[derive(Default)]
 struct Queue {
@@ -120,7 +66,7 @@ impl<'a> Splits<'a> {
     /// The names of the columns that the job gets from each input, past the first `named`.
     pub fn other_columns(&self, named: usize) -> Result<Vec<Option<Vec<String>>>> {
         let read = |(file, input): (usize, &Input)| {
-            let opened = Opened::new(input, self.rules).map_err(|error| error.at(printable(&input.name, 500)))?;
+            let opened = Opened::new(input, self.rules).map_err(|error| error.at(input.shown_name()))?;
             let names = opened
                 .shared
                 .layout

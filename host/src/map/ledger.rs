@@ -156,7 +156,7 @@ impl<'a> Books<'a> {
 impl Keeper for Books<'_> {
     fn enter(&mut self, place: Place, account: Account) -> Result<()> {
         let input = &self.inputs[place.file as usize];
-        let name = || printable(&input.name, 500);
+        let name = || input.shown_name();
         let (before, mark) = if place.task == 0 { (0, None) } else { (self.lines, self.decimal_mark) };
         let locate = |Located { line, text, error }| {
             let error: Error = error.at(format_args!("{}:{}", name(), before + line + 1));

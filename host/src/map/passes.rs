@@ -26,12 +26,12 @@ pub enum Passes {
 }
 
 /// Keys, each with some rows of `values`.
-struct Batch {
+struct Grouped {
     values: Block,
     rows: Vec<Range<usize>>,
 }
 
-impl Batch {
+impl Grouped {
     /// Combines each of `calls`: a key's number, and rows of its values. Gives a value for each.
     fn combine(
         &self,
@@ -53,10 +53,10 @@ impl Batch {
 
 impl Passes {
     /// What is left of a batch's values after the calls.
-    fn apply(self, groups: &Groups, combiner: &mut dyn Combiner) -> Result<Batch> {
+    fn apply(self, groups: &Groups, combiner: &mut dyn Combiner) -> Result<Grouped> {
         let ends = groups.ends.iter().map(|end| u32::from_le_bytes(*end) as usize);
         let rows = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end)).collect();
-        let mut batch = Batch { values: groups.values.clone(), rows };
+        let mut batch = Grouped { values: groups.values.clone(), rows };
         loop {
             let cut = |rows: &Range<usize>| -> Vec<Vec<usize>> {
                 match self {
@@ -70,7 +70,7 @@ impl Passes {
                 batch.rows.iter().enumerate().flat_map(|(key, rows)| cut(rows).into_iter().map(move |c| (key, c)));
             let combined = batch.combine(&groups.keys, calls, combiner)?;
             let (combined, before, mut results) = (combined.view(), batch.values.view(), 0..combined.rows);
-            let mut next = Batch { values: batch.values.empty_like(), rows: Vec::new() };
+            let mut next = Grouped { values: batch.values.empty_like(), rows: Vec::new() };
             for rows in &batch.rows {
                 let start = next.values.rows;
                 results.by_ref().take(cut(rows).len()).for_each(|row| next.values.push_from(&combined.columns, row));
@@ -108,13 +108,14 @@ impl Passes {
         while reader.next_task()?.is_some() {
             while reader.next_part()?.is_some() {
                 while let Some(groups) = reader.next_batch()? {
-                    let (Batch { values, rows }, mut keys) =
+                    let (Grouped { values, rows }, mut keys) =
                         (self.apply(groups, &mut combiner)?, groups.keys.empty_like());
                     let (given, mut parts) = (groups.keys.view(), Column::new(Kind::Integer));
-                    for (key, _) in rows.into_iter().enumerate().flat_map(|(key, rows)| rows.map(move |row| (key, row)))
-                    {
-                        keys.push_from(&given.columns, key);
-                        parts.push_integer(0);
+                    for (key, rows) in rows.into_iter().enumerate() {
+                        for _ in rows {
+                            keys.push_from(&given.columns, key);
+                            parts.push_integer(0);
+                        }
                     }
                     // Only a job with a partitioner of its own has the last column.
                     let columns = keys.columns.iter().chain(&values.columns).chain([&parts]).take(stage.pair.len());

@@ -26,7 +26,7 @@ pub fn sample(
 ) -> Result<()> {
     let (plan, monitor) = (Plan { splittable: true, ..stage.plan.clone() }, &stage.monitor);
     let rules =
-        Rules::new(&plan, reading, PROBE_BYTES, &stage.counters, monitor).reading_ahead(4 * PROBE_BYTES as usize);
+        Rules::new(&plan, reading, PROBE_BYTES, &stage.counters, monitor).reading_ahead(4 * PROBE_BYTES as usize, 1);
     let (shares, next) = (Splits::new(inputs, &rules).shares(probes), AtomicUsize::new(0));
     on_every_thread(monitor, || {
         let (mut mapper, mut target) = (Mapper::new(stage, u64::MAX), ToShuffle::new(stage, shuffle));

@@ -71,10 +71,10 @@ impl<'a> Mapper<'a> {
     /// Maps a split into `target`. Says whether it got to the end; if not, `account` has the reason.
     pub fn run(&mut self, split: &mut Split<'_>, target: &mut dyn Target, account: &mut Account) -> Result<bool> {
         let (stage, place, counters) = (self.stage, split.place, &self.stage.counters);
-        // Counts what `call` emits, even if it then fails.
-        let mut call = |batch: Option<&Batch<'_>>, call: &mut dyn FnMut(&mut dyn Port) -> Result<()>| {
+        // Counts what `enter` emits, even if it then fails.
+        let mut call = |batch: Option<&Batch<'_>>, enter: &mut dyn FnMut(&mut dyn Port) -> Result<()>| {
             let mut port = MapPort { fields: &stage.pair, target, emitted: 0, batch, next_row: 0, faults: Vec::new() };
-            let outcome = call(&mut port);
+            let outcome = enter(&mut port);
             counters.add(Counter::MapOutput, port.emitted);
             (outcome, port.faults)
         };

@@ -1,17 +1,18 @@
 //! Turning rows into the columns that a job asked for.
 
 use encoding_rs::Encoding;
-use mrhost_wire::{Block, Bytes, Column, Kind, NULL};
+use mrhost_wire::{Block, Column, Kind, NULL};
 use multiversion::multiversion;
 
 use super::Layout;
+use super::fields::Fields;
 use super::numbers::read_numbers;
 use super::rows::{self, Row};
 use super::tokens::{Tokens, between_quotes, unescape};
 use crate::ErrorKind;
-use crate::guest::is_text;
 use crate::input::{Batch, Fault};
 use crate::report::{Counter, Counters};
+use crate::utf8::is_text;
 
 /// One thread's buffers for reading CSV.
 #[derive(Default)]
@@ -19,31 +20,6 @@ pub struct Parser {
     pub tokens: Tokens,
     rows: Vec<Row>,
     block: Block,
-}
-
-/// The fields of one column, as they are written.
-#[derive(Clone, Copy)]
-pub struct Fields<'a> {
-    pub text: &'a [u8],
-    ends: &'a [u32],
-    pub rows: &'a [Row],
-    field: usize,
-    quoted: bool,
-}
-
-impl<'a> Fields<'a> {
-    #[inline(always)]
-    fn of(&self, row: &Row) -> Bytes<'a> {
-        let last = row.first as usize + self.field;
-        let start = if self.field == 0 { row.start } else { self.ends[last - 1] + 1 };
-        Bytes::within(self.text, start as usize..self.ends[last] as usize)
-    }
-
-    #[inline(always)]
-    pub fn unquoted(&self, row: &Row) -> Bytes<'a> {
-        let field = self.of(row);
-        if self.quoted { between_quotes(field).unwrap_or(field) } else { field }
-    }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]

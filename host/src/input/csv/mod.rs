@@ -1,6 +1,7 @@
 //! CSV: a file's header decides its [`Layout`], and a [`Parser`] turns its rows into columns.
 
 mod columns;
+mod fields;
 mod header;
 mod numbers;
 mod rows;

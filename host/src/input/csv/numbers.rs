@@ -2,7 +2,7 @@
 
 use mrhost_wire::{Column, Decimal, Kind, is_missing};
 
-use super::columns::Fields;
+use super::fields::Fields;
 use super::{Layout, Wanted};
 use crate::input::Fault;
 use crate::input::marks::with_vectors;

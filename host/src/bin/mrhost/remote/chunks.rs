@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use mrhost::{Error, ErrorKind, Input, Monitor, Result, printable};
+use mrhost::{Error, ErrorKind, Input, Monitor, Result};
 
 /// What is read, hashed and sent at once. It fits a core's own cache.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -16,7 +16,7 @@ pub struct Chunks<'a> {
 }
 
 fn unreadable(input: &Input, error: io::Error) -> Error {
-    Error::io(ErrorKind::Input, "cannot read it", error).at(printable(input.name(), 500))
+    Error::io(ErrorKind::Input, "cannot read it", error).at(input.shown_name())
 }
 
 impl<'a> Chunks<'a> {
