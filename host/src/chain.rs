@@ -58,7 +58,7 @@ impl RowForm {
     pub fn formatter(&self, columns: &[String], verbatim: bool) -> Formatter {
         match self {
             Self::Plain(form) => Formatter::new(form, columns, verbatim),
-            Self::Csv { header } => Formatter::for_next_job(columns, *header),
+            Self::Csv { header } => Formatter::for_next_job(columns, verbatim, *header),
         }
     }
 
@@ -127,14 +127,20 @@ impl<'a> Chain<'a> {
     /// Configures every job, and refuses them unless each can read what the one before it writes.
     pub fn stages(&self) -> Result<Vec<Stage>> {
         let stage = |number| self.stage(number, self.parts(number), &Vec::new(), Arc::default());
-        let stages = (0..self.run.jobs.len()).map(stage).collect::<Result<Vec<_>>>()?;
-        for (number, [stage, next]) in stages.array_windows().enumerate() {
-            // A job that takes all of its input's columns knows its own only once it has read the headers.
-            let is_known =
-                !stage.columns.is_empty() && !matches!(&stage.plan.input, InputFormat::Csv(csv) if csv.others);
-            if is_known && let InputFormat::Csv(csv) = &next.plan.input {
-                check_columns(&stage.columns, csv).map_err(|error| error.at(self.intermediate_name(number)))?;
+        let mut stages = (0..self.run.jobs.len()).map(stage).collect::<Result<Vec<_>>>()?;
+        // A job that takes all of its input's columns knows its own only once it has read the headers.
+        let (mut columns, mut is_known) = (Vec::new(), true);
+        for (number, stage) in stages.iter_mut().enumerate() {
+            if let InputFormat::Csv(csv) = &stage.plan.input
+                && is_known
+                && !columns.is_empty()
+            {
+                check_columns(&columns, csv).map_err(|error| error.at(self.intermediate_name(number - 1)))?;
             }
+            if !stage.inherit(&columns) {
+                is_known = !matches!(&stage.plan.input, InputFormat::Csv(csv) if csv.others);
+            }
+            columns.clone_from(&stage.columns);
         }
         if stages.is_empty() { Err(Error::usage("there is no job to run")) } else { Ok(stages) }
     }

@@ -26,7 +26,7 @@ impl Run {
         self.settings.check()?;
         self.reading.check()?;
         self.form.check(output)?;
-        self.jobs.iter().try_for_each(Job::check_arguments)
+        self.jobs.iter().try_for_each(Job::check)
     }
 
     /// Checks it, and makes sure of an input, since a job with none still gets one task.
@@ -60,19 +60,22 @@ impl Chain<'_> {
         let map_only = stages[stages.len() - 1].schema.reduce == Reduce::Skip;
         let mut sink = output::open(output, map_only, form.compression, inputs, self.monitor)?;
         let mut own_input: Option<[Input; 1]> = None;
-        for (number, stage) in stages.iter().enumerate() {
-            let (inputs, next) = (own_input.as_ref().map_or(&inputs[..], |input| input), stages.get(number + 1));
-            if next.is_none() {
-                self.run_stage(number, stage, inputs, &self.row_form(next), &mut *sink)?;
+        let (mut stages, mut columns) = (stages.into_iter().enumerate().peekable(), Vec::new());
+        while let Some((number, mut stage)) = stages.next() {
+            stage.inherit(&columns);
+            let inputs = own_input.as_ref().map_or(&inputs[..], |input| input);
+            let Some((_, next)) = stages.peek() else {
+                self.run_stage(number, &stage, inputs, &self.row_form(None), &mut *sink)?;
                 break;
-            }
+            };
             let mut file = TempFile::new(&self.temp);
-            self.run_stage(number, stage, inputs, &self.row_form(next), &mut file)?;
+            columns = self.run_stage(number, &stage, inputs, &self.row_form(Some(next)), &mut file)?;
             own_input = Some([Input::intermediate(self.intermediate_name(number), file.contents())]);
         }
         Ok(sink)
     }
 
+    /// Gives the names of its columns.
     fn run_stage(
         &self,
         number: usize,
@@ -80,7 +83,7 @@ impl Chain<'_> {
         inputs: &[Input],
         form: &RowForm,
         sink: &mut dyn Sink,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let rules = self.rules(stage, inputs);
         let splits = &Splits::new(inputs, &rules);
         let informed = self.inform(number, stage, splits)?;
@@ -90,7 +93,7 @@ impl Chain<'_> {
         let map = MapPhase { stage, inputs, splits, skip_bad, monitor, journal: None };
         let outcome = self.run_phases(map, self.rows(stage, form, &formatter, sink), &mut seconds);
         self.monitor.add_stage(stage.report(seconds));
-        outcome
+        outcome.map(|()| stage.columns.clone())
     }
 
     fn run_phases(&self, map: MapPhase<'_>, rows: Rows<'_>, seconds: &mut PhaseSeconds) -> Result<()> {

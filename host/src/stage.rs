@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::{Configured, Environment};
-use crate::plan::{Combine, Field, Fields, Folds, Kind, Partitioning, Plan, Reduce, keep_their_type};
+use crate::plan::{Combine, Field, Fields, Folds, InputFormat, Kind, Partitioning, Plan, Reduce, keep_their_type};
 use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
 use crate::{Argument, Error, Monitor, ParameterKind, Plugin, Result, printable};
@@ -52,6 +52,14 @@ impl Job {
             return Err(Error::usage("the job's plugins disagree on whether it names a file"));
         }
         Ok(is_file)
+    }
+
+    /// Refuses arguments that are unknown, missing or of the wrong kind.
+    pub fn check(&self) -> Result<()> {
+        self.check_arguments()?;
+        let resolve =
+            |plugin: &Plugin| plugin.description().resolve(&self.arguments).map_err(|error| error.at(plugin.name()));
+        self.plugins().try_for_each(|plugin| resolve(plugin).map(drop))
     }
 
     /// Refuses an argument that none of its plugins has a parameter for.
@@ -229,6 +237,15 @@ impl Stage {
             mapper: mapper.configured,
             plan: mapper.plan,
         })
+    }
+
+    /// A job that passes lines on, as `top` does, keeps the columns of the job before it. Says whether it is one.
+    pub fn inherit(&mut self, columns: &[String]) -> bool {
+        let passes_lines = self.verbatim && matches!(self.plan.input, InputFormat::Lines | InputFormat::ByteLines);
+        if passes_lines && !columns.is_empty() {
+            self.columns = columns.into();
+        }
+        passes_lines
     }
 
     /// Starts the progress of a phase that will go through `total` bytes.

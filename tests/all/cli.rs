@@ -25,6 +25,8 @@ fn help_jobs_and_inspect_say_what_there_is() {
     prints("--help", ["Examples:", "mrhost run", "inspect"]);
     prints("run --help", ["Examples:", "--skip-bad", "Exit status"]);
     prints("inspect weather", ["by=day|month", "(default: TMP)", "CSV with DATE, TMP", "mapper", "mrhost:job/host"]);
+    prints("inspect weather", ["Phases:\n  mapper\n"]);
+    prints("run top --help", ["-p n=INTEGER", "Phases:\n  mapper, reducer\n", "mrhost run --help"]);
     prints("inspect stats", ["value=TEXT", "(required)"]);
     prints("inspect sort -p numeric=true", ["(optional decimal, bytes)"]);
     let listing = mrhost(&Dir::with([]), "jobs");
@@ -58,6 +60,10 @@ fn a_mistake_is_refused_with_what_to_type_instead() {
         ("run top in -p n", "NAME=VALUE"),
         ("run top in -p count=3", "it takes n=INTEGER"),
         ("run stats in", "needs -p value"),
+        ("run grep word in", "needs -p pattern="),
+        ("run weather in --by month", "-p NAME=VALUE"),
+        ("run weather in --then top -p by=month", "it is weather's"),
+        ("run mine/job.py in", "`mrhost build DIR`"),
         ("run stats in -p value=a -p value=b", "given twice"),
         ("run weather in -p by=year", "by=day|month"),
         ("run wordcount in -p stopwords=the", "cannot read that file"),

@@ -152,6 +152,8 @@ fn nothing_is_decoded_lossily() {
     run_on(b"a\n\xE9\n", "wordcount in").ends(1, ["in:2", "UTF-8", "--encoding", "\\xe9"]);
     assert_eq!(run_on(b"\xE9\na\n", "sort in").stdout, b"a\n\xE9\n");
     assert_eq!(run_on(b"\xE9\na\n", "sort in --encoding latin1").rows(), "a\né\n");
+    assert_eq!(run_on("é\n", "sort in --encoding US_ASCII").rows(), "é\n");
+    run_on(b"\xE9\n", "wordcount in --encoding ascii").ends(1, ["in:1", "not valid UTF-8"]);
     assert_eq!(run_on("\u{FEFF}é\n", "sort in --encoding gbk").rows(), "é\n");
     let cut_short = b"\xB1\xB1\n\xBE\nb\n\xBE";
     run_on(cut_short, "sort in --encoding gbk").ends(1, ["in:2", "not valid GBK"]);

@@ -118,3 +118,18 @@ fn a_reader_that_leaves_early_is_no_failure_but_a_full_disk_is() {
         dir.shell("mrhost run count in > /dev/full").ends(1, ["cannot write the output"]);
     }
 }
+
+#[test]
+fn lines_that_a_later_job_passes_on_keep_their_columns() {
+    let dir = Dir::with([("in", "b a,c a,c\n"), ("left", "k,x\n1,5\n2,7\n"), ("right", "k,y\n1,9\n2,8\n")]);
+    let top = |flags: &str| dir.run(&format!("wordcount in --then top {flags}")).rows().to_owned();
+    assert_eq!(top(""), "a,c\t2\nb\t1\n");
+    assert_eq!(top("--header"), "word\tcount\na,c\t2\nb\t1\n");
+    assert_eq!(top("--separator ,"), "a\\,c,2\nb,1\n");
+    assert_eq!(top("--then sort --format csv"), "word,count\r\n\"a,c\",2\r\nb,1\r\n");
+    assert_eq!(top("-p n=1 --format jsonl --header"), "{\"word\":\"a,c\",\"count\":\"2\"}\n");
+    assert_eq!(top("--then stats -p value=count -p ops=sum"), "3\n");
+    let joined = |rest: &str| dir.run(&format!("join left right -p on=k --then top -p n=1 {rest}")).rows().to_owned();
+    assert_eq!(joined("--format csv"), "k,x,y\r\n1,5,9\r\n");
+    assert_eq!(joined("--then stats -p value=y -p ops=max"), "9\n");
+}

@@ -191,6 +191,17 @@ def test_a_job_that_fails_on_s3_leaves_nothing(
     assert (s3.names(home), s3.uploads(home)) == (["in"], [])
 
 
+def test_keys_do_not_travel_unencrypted(
+    mrhost: Mrhost, standalone: Master, s3: S3, home: str
+) -> None:
+    # Only the environment keeps this driver on loopback, so its settings promise nothing.
+    flags = [flag for flag in standalone.flags() if "spark.driver.host" not in flag]
+    run = ["run", "sum", "numbers.txt", *flags, "-o", f"{s3.url}{home}/out"]
+    refused = mrhost(*run, env={**standalone.env, **s3.env})
+    assert refused.returncode == 2 and b"spark.network.crypto.enabled" in refused.stderr
+    assert s3.names(home) == []
+
+
 def test_a_chain_goes_from_a_store_to_it(
     mrhost: Mrhost, standalone: Master, store: Hdfs | S3, home: str
 ) -> None:

@@ -105,6 +105,8 @@ pub struct Setup<'a> {
     pub job: ShippedJob<'a>,
     pub sources: Vec<Source>,
     pub others: OtherColumns,
+    /// The names of its columns, which may come from the job before it.
+    pub columns: Vec<String>,
     pub reading: Reading,
     pub settings: Settings,
     pub stop_after: Option<Phase>,

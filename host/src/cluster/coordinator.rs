@@ -23,25 +23,30 @@ pub struct Coordinator<'a> {
 
 impl Coordinator<'_> {
     /// Gives the parts, which are then yet to be committed.
-    pub fn run(mut self, stages: &[Stage], mut sources: Vec<Source>) -> Result<Vec<StagedPart>> {
+    pub fn run(mut self, stages: Vec<Stage>, mut sources: Vec<Source>) -> Result<Vec<StagedPart>> {
         self.check_paths(&sources)?;
         let chain = self.chain;
-        for (number, stage) in stages.iter().enumerate() {
+        let (mut stages, mut columns) = (stages.into_iter().enumerate().peekable(), Vec::new());
+        while let Some((number, mut stage)) = stages.next() {
+            stage.inherit(&columns);
+            let (stage, next) = (&stage, stages.peek().map(|(_, next)| next));
             let inputs: Vec<_> = sources.iter().map(Source::open).collect();
             let rules = chain.rules(stage, &inputs);
             let splits = Splits::new(&inputs, &rules);
             let informed = chain.inform(number, stage, &splits)?;
             let (stage, others) =
                 informed.as_ref().map_or((stage, Vec::new()), |(stage, others)| (stage, others.clone()));
+            columns.clone_from(&stage.columns);
             let mut setup = Setup {
                 job: ShippedJob::new(&chain.run.jobs[number], &self.shipment.wasm[number]),
                 sources,
                 others,
+                columns: columns.clone(),
                 reading: chain.run.reading.clone(),
                 settings: Settings { split_size: Some(chain.split_size(&inputs)), ..self.for_tasks.clone() },
-                stop_after: chain.run.stop_after.filter(|_| number + 1 == stages.len()),
+                stop_after: chain.run.stop_after.filter(|_| next.is_none()),
             };
-            let (started, next) = (Instant::now(), stages.get(number + 1));
+            let started = Instant::now();
             let layout = self.lay_out(number, stage, next, &inputs, &splits, &mut setup)?;
             let (form, part_count) = (layout.form.clone(), setup.settings.reducers);
             let mut mapped = None;

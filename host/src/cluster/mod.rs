@@ -89,7 +89,7 @@ impl Run {
             let (attempts, cluster) = (directory.attempts()?, Box::new(cluster));
             let coordinator = Coordinator { chain: &chain, cluster, shipment, for_tasks, attempts };
             // The coordinator ends the cluster's tasks before the directory is committed or removed.
-            let parts = chain.on_threads(|| coordinator.run(&stages, sources))?;
+            let parts = chain.on_threads(|| coordinator.run(stages, sources))?;
             monitor.check()?;
             directory.commit(parts)
         };

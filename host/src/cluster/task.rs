@@ -58,7 +58,7 @@ impl Task {
             }
             Work::Scan(setup, _) | Work::Run(setup, _) => setup,
         };
-        let Setup { job, sources, others, reading, settings, stop_after } = &**setup;
+        let Setup { job, sources, others, columns, reading, settings, stop_after } = &**setup;
         let runtime = Runtime::new(runtime_options(&std::env::current_exe().map_err(broken)?), &monitor.limits)?;
         let run = Run {
             jobs: vec![job.load(&runtime, monitor)?],
@@ -72,7 +72,8 @@ impl Task {
         settings.check()?;
         let chain = Chain::new(&run, Trial::default(), monitor);
         chain.on_threads(|| {
-            let stage = chain.stage(0, settings.reducers, others, Arc::default())?;
+            let stage =
+                Stage { columns: columns.clone(), ..chain.stage(0, settings.reducers, others, Arc::default())? };
             let outcome = match (work, self.step) {
                 (Work::Run(_, layout), Step::Map) => self.map(&chain, &stage, layout, attempts),
                 (Work::Run(_, layout), Step::Reduce) => self.reduce(&chain, &stage, layout, attempts),

@@ -135,10 +135,11 @@ impl Runtime {
                 Size(Self::MAX_PLUGIN_BYTES as u64)
             )));
         } else if !wasm.starts_with(COMPONENT_MAGIC) {
-            let what = if wasm.starts_with(b"\0asm\x01") { "a core WebAssembly module" } else { "not WebAssembly" };
-            return Err(Error::usage(format!(
-                "not a plugin: it is {what}; build a component, for the target wasm32-wasip2"
-            )));
+            return Err(Error::usage(if wasm.starts_with(b"\0asm\x01") {
+                "not a plugin: it is a core WebAssembly module; build a component, for the target wasm32-wasip2"
+            } else {
+                "not a plugin: it is not WebAssembly"
+            }));
         }
         let engine = self.linker.engine();
         let cache = self.options.cache_dir.as_ref().and_then(|dir| match Cache::open(dir) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use mrhost_wire::{Bytes, ColumnRef, Decimal, Kind, NULL};
+use mrhost_wire::{Block, Bytes, ColumnRef, Decimal, Kind, NULL};
 
 use super::double::write_double;
 use super::{Form, Format};
@@ -27,23 +27,31 @@ pub struct Formatter {
     named: bool,
     /// Those names, or numbered ones once the first row has shown how many it takes.
     names: OnceLock<Vec<String>>,
+    /// Whether each row is a line of an earlier job's, which must be cut into those columns again.
+    cuts_lines: bool,
 }
 
 impl Formatter {
     pub fn new(form: &Form, names: &[String], verbatim: bool) -> Self {
+        let is_as_printed = form.format == Format::Text && form.separator.as_deref().is_none_or(|own| own == "\t");
+        let cuts_lines = verbatim && names.len() > 1 && (form.header || !is_as_printed);
         let (quoting, separator, line_end): (_, _, &[u8]) = match form.format {
-            Format::Text => (if verbatim { Quoting::None } else { Quoting::Backslashes }, "\t", b"\n"),
+            Format::Text => (
+                if verbatim && (is_as_printed || !cuts_lines) { Quoting::None } else { Quoting::Backslashes },
+                "\t",
+                b"\n",
+            ),
             Format::Csv => (Quoting::Csv { guard_formulas: true }, ",", b"\r\n"),
             Format::Jsonl => (Quoting::Json, ",", if form.header { b"}\n" } else { b"]\n" }),
         };
         let separator = form.separator.as_deref().unwrap_or(separator).into();
         let names = if names.is_empty() { OnceLock::new() } else { names.to_vec().into() };
-        Self { quoting, separator, line_end, named: form.header || form.format == Format::Csv, names }
+        Self { quoting, separator, line_end, named: form.header || form.format == Format::Csv, names, cuts_lines }
     }
 
     /// CSV that the next job of a chain reads back exactly.
-    pub fn for_next_job(names: &[String], header: bool) -> Self {
-        let csv = Self::new(&Form { format: Format::Csv, ..Form::default() }, names, false);
+    pub fn for_next_job(names: &[String], verbatim: bool, header: bool) -> Self {
+        let csv = Self::new(&Form { format: Format::Csv, ..Form::default() }, names, verbatim);
         Self { quoting: Quoting::Csv { guard_formulas: false }, named: header, line_end: b"\n", ..csv }
     }
 
@@ -67,6 +75,20 @@ impl Formatter {
 
     pub fn misfit(fields: usize, names: usize) -> Error {
         Error::new(ErrorKind::Protocol, format!("the job wrote a row of {fields} fields under {names} column names"))
+    }
+
+    /// The fields of a block of lines, if they are to be written as fields. The last has all that is left of its line.
+    pub fn cut_lines(&self, columns: &[ColumnRef<'_>]) -> Option<Block> {
+        let ([lines], Some(names)) = (columns, self.names()) else { return None };
+        if !self.cuts_lines || !lines.kind.is_string() {
+            return None;
+        }
+        let mut block = Block { rows: lines.cells.len(), ..Block::new(names.iter().map(|_| lines.kind)) };
+        for row in 0..block.rows {
+            let mut fields = lines.string(row).get().splitn(names.len(), |&byte| byte == b'\t');
+            block.columns.iter_mut().for_each(|column| column.push_string(fields.next().unwrap_or_default().into()));
+        }
+        Some(block)
     }
 
     /// Works out what all the rows of a block have in common.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use mrhost_wire::ColumnRef;
+use mrhost_wire::{Block, ColumnRef};
 
 use super::parts::Parts;
 use super::queue::{Entry, Queue};
@@ -71,6 +71,9 @@ impl RowWriter<'_, '_> {
             return Ok(());
         }
         self.rows.counters.add(Counter::ReduceOutput, rows);
+        let cut = self.rows.formatter.cut_lines(columns);
+        let cut = cut.as_ref().map(Block::view);
+        let columns = cut.as_ref().map_or(columns, |cut| &cut.columns);
         let (block, mut rows) = (self.rows.formatter.prepare(columns)?, 0..rows);
         while !rows.is_empty() {
             block.write(&mut rows, CHUNK_BYTES - 4096, &mut self.chunk);

@@ -173,3 +173,10 @@ fn a_partition_far_larger_than_the_budget_is_spilled() {
     let peak = spark.report["limits"]["process_memory_bytes"]["used"].as_u64().unwrap();
     assert!(peak < 50 << 20, "a process took {peak} bytes");
 }
+
+#[test]
+fn lines_keep_the_columns_of_the_job_before() {
+    let dir = Dir::with([("in", "b a a\n")]);
+    let spark = assert_same(&dir, "wordcount in --then top --format csv --reducers 1", "");
+    assert_eq!(spark.in_turn(), "word,count\r\na,2\r\nb,1\r\n");
+}

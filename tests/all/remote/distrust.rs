@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::proxy::{Message, Proxy};
 use super::support::Remote;
-use crate::support::Dir;
+use crate::support::{Dir, Outcome};
 
 #[test]
 fn parts_are_written_only_under_their_own_names_and_only_if_whole() {
@@ -72,4 +72,18 @@ fn the_token_follows_no_redirect_and_takes_no_proxy_to_this_machine() {
     let in_url = remote.run_at(&dir, &remote.url().replace("//", &format!("//me:{}@", remote.tenant.token)), "sum in");
     in_url.ends(2, ["the token goes in MRHOST_TOKEN"]);
     assert!(!in_url.stderr.contains(&remote.tenant.token));
+}
+
+#[test]
+fn the_token_goes_unencrypted_only_to_loopback_unless_that_is_asked_for() {
+    let (remote, dir) = (Remote::start(""), Dir::with([("in", "1\n")]));
+    // Linux takes this address for its own, though it is not loopback's.
+    let url = remote.url().replace("127.0.0.1", "0.0.0.0");
+    let run = |flags: &str| {
+        let mut command = remote.command(&dir, &url, &format!("sum in {flags}"));
+        Outcome::from(command.env("NO_PROXY", "*").env_remove("http_proxy").env_remove("HTTP_PROXY").output().unwrap())
+    };
+    run("").ends(2, ["unencrypted", "--allow-http"]);
+    assert_eq!(remote.server.logged("request").len(), 0);
+    assert_eq!(run("--allow-http").rows(), "1\n");
 }

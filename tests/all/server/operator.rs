@@ -99,6 +99,23 @@ fn metrics_are_on_the_operators_address_alone() {
 }
 
 #[test]
+fn the_log_and_the_metrics_name_a_quota_that_is_hit() {
+    let server = Server::start("--metrics 127.0.0.1:0");
+    let tenant = server.tenant("ann", "upload=1K output=10");
+    tenant.post("/v1/datasets", [0; 2000]).is(403);
+    assert_eq!(server.logged("request")[0]["quota"], "upload");
+    let job = tenant.run(&json!({"job": "sort", "inputs": [tenant.dataset("a long enough line\n")]}));
+    assert!(text(&job["error"]["message"]).starts_with("hit the quota output=10"), "{job}");
+    let line = eventually(|| server.logged("job").pop());
+    assert_eq!([&line["error"], &line["quota"]], ["quota", "output"]);
+    let operator = Client::new(&format!("http://{}", text(&server.logged("listening")[0]["metrics"])), "");
+    for quota in ["upload", "output"] {
+        let line = format!("mrhost_quota_hits_total{{tenant=\"ann\",quota=\"{quota}\"}} 1\n");
+        assert!(operator.get("/metrics").text().contains(&line), "{line}");
+    }
+}
+
+#[test]
 fn a_directory_that_is_not_safe_to_use_is_refused_and_left_alone() {
     let server = Server::start("");
     let (dir, serve) =
@@ -112,7 +129,7 @@ fn a_directory_that_is_not_safe_to_use_is_refused_and_left_alone() {
     fs::create_dir(dir.path("shared")).unwrap();
     fs::set_permissions(dir.path("shared"), fs::Permissions::from_mode(0o777)).unwrap();
     serve("shared").ends(2, ["writable by no other"]);
-    mrhost(dir, "tenant add ann --data newer").rows();
+    mrhost(dir, "tenant add ann --data newer").ends(0, ["made a new state in newer"]);
     let sql = rusqlite::Connection::open(dir.path("newer/state.db")).unwrap();
     for (pragma, why) in [
         ("user_version = 999", "version 999, and this mrhost knows only up to"),
@@ -143,5 +160,5 @@ fn the_first_version_of_the_state_opens() {
     assert_eq!(tenant.job("j-2")["error"]["kind"], "bad_record");
     assert_eq!(tenant.result(&tenant.ended("j-3")), "6\n");
     let output = tenant.get(&format!("/v1/datasets/{}/content", text(&tenant.ended("j-4")["output"]))).body;
-    assert_eq!(String::from_utf8(zstd::decode_all(&output[..]).unwrap()).unwrap(), "line\r\n2\t1\r\n1\t1\r\n");
+    assert_eq!(String::from_utf8(zstd::decode_all(&output[..]).unwrap()).unwrap(), "word;count\r\n2;1\r\n1;1\r\n");
 }

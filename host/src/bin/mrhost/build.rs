@@ -7,14 +7,10 @@ use std::process::{Command, Stdio};
 use clap::{Args, ValueHint};
 use mrhost::{Error, ErrorKind, Result};
 
-use crate::kit::{self, KIT_DIR, Language, cannot_write};
+use crate::kit::{self, KIT_DIR, Language, MARKS, cannot_write};
 use crate::tools::{self, command, require, step};
 
 const TARGET: &str = "wasm32-wasip2";
-/// The file that makes a directory a project in each language.
-const MARKS: [(&str, Language); 4] =
-    [("Cargo.toml", Language::Rust), ("job.py", Language::Python), ("job.js", Language::Js), ("job.ts", Language::Js)];
-
 #[derive(Args)]
 pub struct BuildFlags {
     /// A project that `mrhost new` made

@@ -17,6 +17,9 @@ pub struct ExecutorFlags {
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url, group = "elsewhere")]
     #[arg(conflicts_with_all = ["temp_dir", "compile_timeout", "compile_memory"])]
     server: Option<String>,
+    /// Let the token and the data go unencrypted to a server on another machine
+    #[arg(long, requires = "server")]
+    allow_http: bool,
     #[command(flatten)]
     spark: SparkFlags,
 }
@@ -24,7 +27,7 @@ pub struct ExecutorFlags {
 impl ExecutorFlags {
     pub fn execute(&self, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()> {
         if let Some(url) = &self.server {
-            return remote::run(url, command, monitor);
+            return remote::run(url, self.allow_http, command, monitor);
         } else if let Some(master) = &self.spark.spark {
             return self.spark.run(master, command, monitor);
         }

@@ -141,3 +141,9 @@ pub fn inspect(flags: &InspectFlags) -> Result<String> {
         sections.iter().filter(|(_, body)| !body.is_empty()).map(|(title, body)| format!("\n{title}:\n{body}"));
     Ok(format!("{}: {}\n{}", description.name, description.help, sections.collect::<String>()))
 }
+
+/// What `mrhost run JOB --help` prints.
+pub fn help(job: OsString) -> Result<String> {
+    Ok(inspect(&InspectFlags { job, param: Vec::new() })?
+        + "\n`mrhost run --help` lists the flags that all jobs take.\n")
+}

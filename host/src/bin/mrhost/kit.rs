@@ -11,6 +11,10 @@ static KIT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
 /// Where a project keeps its copy of an SDK, and what its builds leave.
 pub const KIT_DIR: &str = ".mrhost";
 
+/// The file that makes a directory a project in each language.
+pub const MARKS: [(&str, Language); 4] =
+    [("Cargo.toml", Language::Rust), ("job.py", Language::Python), ("job.js", Language::Js), ("job.ts", Language::Js)];
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Language {
     Rust,

@@ -19,6 +19,7 @@ mod summary;
 mod tenant;
 mod terminal;
 mod tools;
+mod usage;
 mod watch;
 mod web;
 mod worker;
@@ -68,8 +69,11 @@ enum Command {
 }
 
 fn execute() -> Result<()> {
-    plugins::check_subcommand(std::env::args_os().nth(1))?;
-    let matches = Cli::command().get_matches();
+    usage::check_subcommand(std::env::args_os().nth(1))?;
+    if let Some(job) = usage::job_to_explain() {
+        return std::io::stdout().write_all(inspect::help(job)?.as_bytes()).map_err(mrhost::Error::output);
+    }
+    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| usage::advise(error).exit());
     let text = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Run(flags) => return run::run(&flags, matches.subcommand_matches("run").unwrap_or(&matches)),
         Command::Jobs => inspect::jobs()?.into_bytes(),

@@ -13,6 +13,8 @@ use mrhost::{
     printable,
 };
 
+use crate::kit::MARKS;
+
 /// A plugin's bytes, under the name that was typed.
 pub struct Component {
     pub name: String,
@@ -48,15 +50,10 @@ fn no_such_job(name: &OsStr, why: &io::Error) -> Error {
     .with_detail(hint)
 }
 
-/// Refuses a job's name in the place of `run`, and says what to type.
-pub fn check_subcommand(typed: Option<OsString>) -> Result<()> {
-    let name = typed.unwrap_or_default();
-    let name = name.to_string_lossy();
-    if mrhost::bundled(&name).is_some() || name.ends_with(".wasm") {
-        let name = printable(name.as_bytes(), 500);
-        return Err(Error::usage(format!("{name} is a job, not a command; type `mrhost run {name}`")));
-    }
-    Ok(())
+/// Whether a path is a project, or the code in one.
+fn is_source(path: &Path) -> bool {
+    let mut names = MARKS.iter().map(|(mark, _)| *mark).chain(["src/lib.rs"]);
+    names.any(|name| path.ends_with(name) || path.join(name).is_file())
 }
 
 impl Component {
@@ -66,6 +63,10 @@ impl Component {
         let bundled = mrhost::bundled(&name);
         let wasm = match bundled {
             Some(wasm) => wasm.into(),
+            None if is_source(typed.as_ref()) => {
+                let why = format!("{} is a job's source, not its component", printable(typed.as_bytes(), 500));
+                return Err(Error::usage(why).with_detail("`mrhost build DIR` makes DIR/NAME.wasm; run that"));
+            }
             None => read(typed.as_ref(), Runtime::MAX_PLUGIN_BYTES).map_err(|error| no_such_job(typed, &error))?.into(),
         };
         Ok(Self { name, wasm, bundled: bundled.is_some() })

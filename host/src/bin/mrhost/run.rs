@@ -45,8 +45,25 @@ fn chain(flags: &RunFlags, matches: &ArgMatches, loader: &Loader) -> Result<(Vec
     Ok((jobs, components))
 }
 
+/// Refuses wrong arguments, and says so if one is another job's.
+fn check(jobs: &[Job]) -> Result<()> {
+    let takes = |job: &Job, name: &str| job.plugins().any(|plugin| plugin.description().parameter(name).is_some());
+    for job in jobs {
+        if let Err(error) = job.check_arguments() {
+            let stray = job.arguments.iter().find(|argument| !takes(job, &argument.name));
+            let owner = stray.and_then(|stray| jobs.iter().find(|other| takes(other, &stray.name)));
+            let hint = owner
+                .map(|owner| format!("it is {}'s; a -p belongs to the job named last before it", owner.plugin.name()));
+            return Err(hint.into_iter().fold(error, Error::with_detail));
+        }
+    }
+    jobs.iter().try_for_each(Job::check)
+}
+
 fn command<'a>(flags: &RunFlags, matches: &ArgMatches, loader: &Loader, output: Output<'a>) -> Result<Command<'a>> {
     let (jobs, components) = chain(flags, matches, loader)?;
+    // First, since a value without its -p would be refused only as a missing file.
+    check(&jobs)?;
     let inputs = mrhost::list_inputs(&flags.inputs, &loader.monitor)?;
     let (reading, settings, form) = (flags.input.reading(), flags.settings(), flags.form());
     let run = Run { jobs, inputs, reading, settings, form, stop_after: flags.debug.stop_after };

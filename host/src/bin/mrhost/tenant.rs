@@ -10,6 +10,7 @@ use crate::api::FailureKind;
 use crate::server::quotas::{Quota, Setting};
 use crate::server::store::{self, tenants};
 use crate::server::{Result, about, home};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct TenantFlags {
@@ -98,9 +99,13 @@ fn set(sql: &Connection, name: &str, settings: &[Setting]) -> Result<()> {
 pub fn tenant(flags: &TenantFlags) -> Result<String> {
     let dir =
         flags.data.as_ref().ok_or_else(|| FailureKind::Usage.because("name the server's directory with --data DIR"))?;
+    let is_new = !dir.join(home::DATABASE).exists();
     let opened = home::enter(dir, matches!(flags.action, Action::Add { .. }))
         .and_then(|()| store::open(home::DATABASE.as_ref()));
     let mut sql = opened.map_err(|failure| about(dir, failure))?;
+    if is_new {
+        terminal::say(format_args!("made a new state in {}; `mrhost serve` needs the same --data", dir.display()));
+    }
     let (change, mut removed) = (sql.transaction()?, Vec::new());
     let text = match &flags.action {
         Action::Add { name, quota } => {

@@ -61,6 +61,8 @@ impl Terminal {
             bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
             bar.set_length(progress.total.unwrap_or(0));
             bar.set_message(progress.phase);
+            // What was done before the first frame would count toward its speed.
+            bar.set_position(progress.done);
             bar.reset_eta();
         }
         bar.set_position(progress.done);

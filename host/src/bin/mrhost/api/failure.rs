@@ -12,6 +12,9 @@ pub struct Failure {
     pub kind: FailureKind,
     /// For people. It may have several lines.
     pub message: String,
+    /// The name of the quota that was hit, for the server's own log.
+    #[serde(skip)]
+    pub quota: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -52,7 +55,7 @@ pub enum FailureKind {
 
 impl FailureKind {
     pub fn because(self, message: impl Display) -> Failure {
-        Failure { kind: self, message: message.to_string() }
+        Failure { kind: self, message: message.to_string(), quota: None }
     }
 }
 

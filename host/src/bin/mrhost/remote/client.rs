@@ -60,8 +60,6 @@ impl Client {
             .connect_timeout(SILENCE);
         if server.is_on_this_machine() {
             http = http.no_proxy();
-        } else if !server.is_encrypted() {
-            monitor.warn(format!("{server} is not https, so the token and the data cross the network unencrypted"));
         }
         if !server.is_encrypted() {
             // Reading the system's certificates takes longer than a small job, and fails where there are none.

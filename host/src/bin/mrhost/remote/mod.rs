@@ -23,9 +23,9 @@ use job::Submitted;
 use server::Server;
 use upload::Uploader;
 
-pub fn run(url: &str, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()> {
+pub fn run(url: &str, allow_http: bool, command: Command<'_>, monitor: &Arc<Monitor>) -> Result<()> {
     let Command { mut run, components, output, .. } = command;
-    let server = Server::new(url)?;
+    let server = Server::new(url, allow_http)?;
     run.check(&output)?;
     let parts = matches!(output, Output::Directory { .. });
     let mut receiver = output.receive(&run.inputs, monitor)?;

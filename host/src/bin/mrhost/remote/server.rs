@@ -18,11 +18,11 @@ pub struct Server {
 
 impl Server {
     /// The server at a URL, which may have a path if a proxy serves it under one.
-    pub fn new(typed: &str) -> Result<Self> {
+    pub fn new(typed: &str, allow_http: bool) -> Result<Self> {
         // The message leaves out what was typed, which may be a secret in the wrong place.
         let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url =
-            url.ok_or_else(|| Error::usage("--server takes a URL such as https://host or http://127.0.0.1:8080"))?;
+            url.ok_or_else(|| Error::usage("--server takes a URL such as https://host or http://127.0.0.1:7400"))?;
         if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
             let why = format!("the URL of --server has no user, password, ? or #; the token goes in {TOKEN_VARIABLE}");
             return Err(Error::usage(why));
@@ -32,7 +32,13 @@ impl Server {
             let why = format!("--server needs a token in {TOKEN_VARIABLE}; `mrhost tenant add` prints one");
             return Err(Error::usage(why));
         }
-        Ok(Self { url, token })
+        let server = Self { url, token };
+        if !(server.is_encrypted() || server.is_on_this_machine() || allow_http) {
+            let advice =
+                "use https or a tunnel, such as `ssh -L 7400:127.0.0.1:7400 HOST`; --allow-http trusts the network";
+            return Err(Error::usage("the token and the data would travel unencrypted").at(server).with_detail(advice));
+        }
+        Ok(server)
     }
 
     /// The URL of a route under `/v1`. No segment can lead out of it.

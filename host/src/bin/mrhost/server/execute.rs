@@ -92,10 +92,12 @@ impl Server {
             })
         })?;
         file.filter(|_| state == JobState::Succeeded).iter_mut().for_each(NewFile::keep);
-        let (seconds, error) =
-            (started.elapsed().as_secs_f64(), result.err().map(|failure| format!("{:?}", failure.kind)));
+        let (seconds, failure) = (started.elapsed().as_secs_f64(), result.err());
+        let (kind, quota) = failure.map(|failure| (serde_json::json!(failure.kind), failure.quota)).unzip();
+        let (error, quota) = (kind.as_ref().and_then(|kind| kind.as_str()), quota.flatten());
         self.metrics.count_job(state, seconds);
-        tracing::info!(tenant = tenant.name, job = id, state = state.name(), error, seconds, cpu_seconds, "job");
+        quota.inspect(|quota| self.metrics.count_hit(&tenant.name, quota));
+        tracing::info!(tenant = tenant.name, job = id, state = state.name(), error, quota, seconds, cpu_seconds, "job");
         Some(state)
     }
 

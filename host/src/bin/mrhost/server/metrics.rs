@@ -25,6 +25,7 @@ pub struct Metrics {
     requests: Family<Labels, Counter>,
     runs: Family<Labels, Counter>,
     run_seconds: Histogram,
+    quota_hits: Family<Labels, Counter>,
 }
 
 impl Metrics {
@@ -34,12 +35,18 @@ impl Metrics {
         registry.register("requests", "Requests, by route and status", requests.clone());
         registry.register("runs", "Runs of jobs, by the state that they left the job in", runs.clone());
         registry.register("run_seconds", "How long runs held their slots", run_seconds.clone());
-        Self { registry, requests, runs, run_seconds }
+        let quota_hits = Family::default();
+        registry.register("quota_hits", "Requests and jobs that a quota stopped", quota_hits.clone());
+        Self { registry, requests, runs, run_seconds, quota_hits }
     }
 
     /// `route` is a pattern of the router's, so a client cannot add labels.
     pub fn count_request(&self, route: &str, status: u16) {
         self.requests.get_or_create(&vec![("route", route.into()), ("status", status.to_string())]).inc();
+    }
+
+    pub fn count_hit(&self, tenant: &str, quota: &str) {
+        self.quota_hits.get_or_create(&vec![("tenant", tenant.into()), ("quota", quota.into())]).inc();
     }
 
     pub fn count_job(&self, state: JobState, seconds: f64) {

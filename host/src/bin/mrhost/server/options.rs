@@ -71,7 +71,7 @@ pub fn limits(asked: &LimitOptions, quotas: &Quotas, keep_free: u64) -> Result<L
     })
 }
 
-/// A limit's message names a flag. Where no flag would help, this adds what would.
+/// A limit's message names a flag. Where no flag would help, this names the quota in its place.
 pub fn explain(error: Error, limits: &Limits, quotas: &Quotas, room: u64) -> Failure {
     let ErrorKind::Limit(limit) = error.kind() else { return error.into() };
     let quota = match limit {
@@ -85,6 +85,9 @@ pub fn explain(error: Error, limits: &Limits, quotas: &Quotas, room: u64) -> Fai
         }
         _ => return error.into(),
     };
-    FailureKind::Quota
-        .because(error.with_detail(format!("no flag can raise it here: it {}", quotas.hit(quota).message)))
+    let mut failure = quotas.hit(quota);
+    if quota == Quota::Memory {
+        failure.message += "\n  the job's plugins may have half of it";
+    }
+    failure
 }

@@ -117,7 +117,8 @@ impl Quotas {
         } else {
             "the server's operator sets it"
         };
-        kind.because(format!("hit the quota {}, on {}; {remedy}", Setting(quota, Some(self[quota])), quota.help()))
+        let message = format!("hit the quota {}, on {}; {remedy}", Setting(quota, Some(self[quota])), quota.help());
+        Failure { kind, message, quota: Some(quota.name()) }
     }
 }
 

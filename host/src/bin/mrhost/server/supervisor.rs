@@ -66,6 +66,7 @@ impl<'a> Supervisor<'a> {
             return Ok(());
         }
         gave_way.store(true, Relaxed);
+        tracing::warn!(bytes, "the workers have outgrown --memory, so one is stopped");
         Err(FailureKind::Unavailable.because("the server is short of memory"))
     }
 

@@ -26,7 +26,8 @@ from pyspark import RDD, Accumulator, Broadcast, SparkConf, SparkContext, SparkF
 from pyspark.accumulators import AddingAccumulatorParam
 from pyspark.serializers import NoOpSerializer
 
-RESULT, IDLE, FAILED = 0xFFFFFFFF, 0, 1
+RESULT, IDLE, FAILED, EXPOSED = 0xFFFFFFFF, 0, 1, 2
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 DEFAULTS = {
     "spark.log.level": "WARN",
     # The JVMs only copy blocks, and start much sooner without their optimizing compiler.
@@ -135,6 +136,18 @@ def run(
     shared.destroy()
 
 
+def exposes_keys(settings: SparkConf) -> bool:
+    """Whether secrets would cross a network unencrypted, and the user has not allowed that."""
+
+    def value(name: str) -> str:
+        return str(settings.get(f"spark.{name}", "")).strip().lower()
+
+    crypto = value("network.crypto.enabled")
+    encrypted = value("ssl.rpc.enabled") == "true" or value("authenticate") == crypto == "true"
+    is_here = value("master").startswith("local") or value("driver.host") in LOOPBACK
+    return value("mrhost.sendsKeys") == "true" and not (encrypted or is_here or crypto == "false")
+
+
 def own_overhead(settings: SparkConf) -> int:
     """The MiB that Spark asks for beside an executor's heap, unless it is told a figure."""
     java: Any = SparkContext._jvm
@@ -151,6 +164,9 @@ def main(address: str, binary: str) -> None:
     # Only with the JVM at hand do the settings include the user's.
     SparkContext._ensure_initialized()
     settings = SparkConf()
+    if exposes_keys(settings):
+        write_frame(answers, EXPOSED, b"")
+        return
     for name, value in DEFAULTS.items():
         settings.setIfMissing(name, value)
     # Tasks are processes beside the JVM, for which a container must have room.

@@ -16,6 +16,10 @@ use crate::command::Command;
 
 /// The tag of the answer with which the driver asks for an order. It holds the number of slots.
 const IDLE: u32 = 0;
+/// The tag with which it refuses to start, because secrets would travel unencrypted.
+const EXPOSED: u32 = 2;
+/// The variables that are secret.
+const SECRETS: [&str; 2] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 /// Parts of the names of variables that lead to this machine's own files or role.
 const OF_THIS_MACHINE: [&str; 7] = ["_FILE", "_BUNDLE", "_PROFILE", "_CONTAINER_", "_ROLE_", "METADATA", "_IMDS"];
@@ -90,6 +94,10 @@ impl Spark<'_> {
             if tag == RESULT {
                 take(&payload)?;
                 continue;
+            } else if tag == EXPOSED {
+                return Err(Error::usage("Spark would send your keys for S3 to its executors unencrypted")
+                    .with_detail("set spark.authenticate and spark.network.crypto.enabled to true, or unset the keys to use the machines' roles")
+                    .with_detail("--spark-conf spark.network.crypto.enabled=false trusts the network"));
             }
             let text = String::from_utf8_lossy(&payload);
             if let (IDLE, Ok(slots)) = (tag, text.parse()) {
@@ -142,6 +150,9 @@ impl SparkFlags {
         let output = path.to_string_lossy();
         let locations: Vec<_> = run.inputs.iter().map(|input| input.name()).chain([&*output]).collect();
         let environment = environment(&locations);
+        if SECRETS.iter().any(|name| environment.get(*name).is_some_and(Option::is_some)) {
+            options.extend(["--conf", "spark.mrhost.sendsKeys=true"].map(String::from));
+        }
         let wasm = components.iter().map(|job| {
             let plugins = [Some(&job.plugin), job.combiner.as_ref(), job.reducer.as_ref()];
             plugins.into_iter().flatten().map(|component| &component.wasm[..]).collect()

@@ -50,6 +50,10 @@ const FAILURES: [(&str, &str); 7] = [
     ("507", "The server's disk failed or is full"),
 ];
 
+/// The quota that a response tells of.
+#[derive(Clone)]
+struct QuotaHit(&'static str);
+
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         use FailureKind::*;
@@ -68,7 +72,7 @@ impl IntoResponse for Failure {
         if status.is_server_error() {
             tracing::error!(error = self.message, "a request failed");
         }
-        (status, advice, Json(self)).into_response()
+        (status, advice, self.quota.map(|name| Extension(QuotaHit(name))), Json(self)).into_response()
     }
 }
 
@@ -112,9 +116,19 @@ async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next
     let (tenant, seconds) =
         (response.extensions().get::<auth::Name>().map(|name| &name.0), started.elapsed().as_secs_f64());
     server.metrics.count_request(route, status);
+    let quota = response.extensions().get().map(|&QuotaHit(name)| name);
+    tenant.zip(quota).inspect(|(tenant, quota)| server.metrics.count_hit(tenant, quota));
     let was_admitted = tenant.is_some() && response.status() != StatusCode::TOO_MANY_REQUESTS;
     if was_admitted || server.accounts.unadmitted.check().is_ok() {
-        tracing::info!(tenant, method = mrhost::printable(method.as_str(), 10), route, status, seconds, "request");
+        tracing::info!(
+            tenant,
+            method = mrhost::printable(method.as_str(), 10),
+            route,
+            status,
+            quota,
+            seconds,
+            "request"
+        );
     } else {
         // A flood then fills neither the log nor the cores. Refusing it would refuse the page and /healthz to everyone.
         tokio::time::sleep(FLOOD_PAUSE).await;
