@@ -166,6 +166,12 @@ def test_every_format_gives_the_same_table(page: Page, server: Server, form: str
     expect(page.locator(".bars b")).to_have_text(["-5", "12345678901234567890.5"])
 
 
+def test_a_separator_inside_a_field_is_shown_without_its_backslash(page: Page) -> None:
+    parse = """async (text) => (await import("/web/rows.js"))
+        .parseTable([text], { format: "text", separator: ",", header: false }, []).rows"""
+    assert page.evaluate(parse, "a\\,b,C:\\temp\n") == [["a,b", "C:\\temp"]]
+
+
 def test_dates_make_a_line(page: Page, server: Server) -> None:
     sign_in(page, server.add_tenant())
     means = [-2.5, 0.5, 5, 10.5, 15, 19.5, 22, 21, 16.5, 10, 4.5, -1]
