@@ -20,6 +20,8 @@ use mrhost::{Error, ErrorKind, Monitor, Result, printable};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::master::{Master, NO_EXECUTOR};
+
 const DRIVER: &str = include_str!("driver.py");
 const TICK: Duration = Duration::from_millis(10);
 /// How long an application gets to end by itself once it has been hung up on.
@@ -47,15 +49,22 @@ fn failed(error: io::Error) -> Error {
 }
 
 /// Keeps the last lines that are not part of a stack trace, and copies all to `copy`.
-fn read_log(log: io::PipeReader, mut copy: Option<File>, last_lines: &Mutex<VecDeque<String>>, monitor: &Monitor) {
+fn read_log(
+    log: io::PipeReader,
+    mut copy: Option<File>,
+    mut master: Master,
+    last_lines: &Mutex<VecDeque<String>>,
+    monitor: &Monitor,
+) {
     let mut warned = false;
     for line in BufReader::new(log).split(b'\n').map_while(|line| line.ok()) {
         copy.iter_mut().for_each(|copy| _ = copy.write_all(&[&line[..], b"\n"].concat()));
         let shown = printable(line.trim_ascii_end(), 300);
+        master.follow(&shown, monitor);
         if shown.contains("has not accepted any resources") && !std::mem::replace(&mut warned, true) {
             monitor.warn("Spark has no free executor yet; the job waits for one".into());
         }
-        if line.first().is_some_and(|first| !first.is_ascii_whitespace()) {
+        if line.first().is_some_and(|first| !first.is_ascii_whitespace()) && shown != NO_EXECUTOR {
             let mut lines = last_lines.lock();
             lines.push_back(shown);
             let surplus = lines.len().saturating_sub(LAST_LINES);
@@ -66,7 +75,7 @@ fn read_log(log: io::PipeReader, mut copy: Option<File>, last_lines: &Mutex<VecD
 
 impl Application {
     /// Runs `spark-submit` with these `options`, and waits for the driver to call.
-    pub fn start(options: &[String], log_copy: Option<File>, monitor: &Arc<Monitor>) -> Result<Self> {
+    pub fn start(options: &[String], master: Master, log_copy: Option<File>, monitor: &Arc<Monitor>) -> Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let files = tempfile::Builder::new().prefix("mrhost-").permissions(private).tempdir().map_err(failed)?;
         let [driver, socket, binary] = ["mrhost_driver.py", "socket", "mrhost"].map(|name| files.path().join(name));
@@ -97,7 +106,7 @@ impl Application {
             })?;
         let (last_lines, monitor) = (Arc::<Mutex<_>>::default(), Arc::clone(monitor));
         let shared = (Arc::clone(&last_lines), Arc::clone(&monitor));
-        let log_reader = std::thread::spawn(move || read_log(log, log_copy, &shared.0, &shared.1));
+        let log_reader = std::thread::spawn(move || read_log(log, log_copy, master, &shared.0, &shared.1));
         let mut application = Self { child, link: None, last_lines, log_reader, monitor, _files: files };
         application.accept(&listener).map(|()| application)
     }

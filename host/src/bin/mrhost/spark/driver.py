@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -114,6 +115,18 @@ class Relay:
         return self
 
 
+def report_executors(context: SparkContext) -> None:
+    """Puts in the log what mrhost needs to tell whether a standalone master is gone for good."""
+    with contextlib.suppress(Exception):
+        log4j = context._jvm.org.apache.logging.log4j
+        log4j.core.config.Configurator.setLevel("org.apache.spark.deploy.client", log4j.Level.INFO)
+        while True:
+            time.sleep(5)
+            # The driver counts as one.
+            if len(context._jsc.statusTracker().getExecutorInfos()) <= 1:
+                os.write(2, b"mrhost: no executor\n")
+
+
 def shuffle(context: SparkContext, mapped: RDD[bytes], partitions: int) -> RDD[bytes]:
     """What RDD.partitionBy does, but for pickling up to a thousand blocks at a time."""
     mapped._bypass_serializer = True
@@ -185,6 +198,8 @@ def main(address: str, binary: str) -> None:
         os._exit(0)
 
     threading.Thread(target=listen).start()
+    if context.master.startswith("spark://"):
+        threading.Thread(target=report_executors, args=[context], daemon=True).start()
     try:
         context.addFile(binary)
         results = context.accumulator(Relay(answers), AddingAccumulatorParam(b""))

@@ -1,6 +1,7 @@
 //! `mrhost run --spark`: Spark as the [`Cluster`] of a run.
 
 mod application;
+mod master;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -65,6 +66,7 @@ fn environment(locations: &[&str]) -> BTreeMap<String, Option<String>> {
 
 struct Spark<'a> {
     flags: &'a SparkFlags,
+    master: &'a str,
     /// For `spark-submit`.
     options: Vec<String>,
     environment: BTreeMap<String, Option<String>>,
@@ -82,7 +84,8 @@ impl Spark<'_> {
             };
             let log = self.flags.spark_log.as_ref().map(create).transpose()?;
             self.monitor.start_phase("starting Spark".into(), None);
-            self.application = Some(Application::start(&self.options, log, self.monitor)?);
+            self.application =
+                Some(Application::start(&self.options, master::Master::new(self.master), log, self.monitor)?);
             self.until_idle(&mut |_| Ok(()))?;
         }
         Ok(self.application.as_mut().expect("it has started"))
@@ -159,7 +162,7 @@ impl SparkFlags {
         });
         let shipment = Shipment { wasm: wasm.collect(), output: path, overwrite, choose_parts: !has_reducers };
         run.write_on(
-            Spark { flags: self, options, environment, monitor, application: None, slots: 0 },
+            Spark { flags: self, master, options, environment, monitor, application: None, slots: 0 },
             &shipment,
             monitor,
         )
