@@ -27,6 +27,10 @@ pub struct Location {
 }
 
 impl Location {
+    pub fn new(address: Address, path: &Path) -> Self {
+        Self { address, path: path.into() }
+    }
+
     /// What `typed` names. Nothing is percent-decoded, and `?` and `#` are part of the path.
     pub fn parse(typed: &OsStr) -> Result<Self> {
         let bytes = typed.as_bytes();
@@ -38,6 +42,13 @@ impl Location {
             Some(rest) => rest,
             // Hadoop prints paths without a host with one slash.
             None if rest.starts_with(b":/") && ["file", "hdfs"].contains(&&*scheme) => &rest[1..],
+            // An output would otherwise go to the local disk without a word.
+            None if rest.starts_with(b":") && ["hdfs", "s3", "s3a"].contains(&&*scheme) => {
+                let forms = "hdfs:///path, hdfs://host/path or s3://bucket/path";
+                return Err(Error::usage(format!(
+                    "{scheme}:…: a URL is {forms}; a local name like this needs ./ before it"
+                )));
+            }
             None => return local(bytes),
         };
         let (host, path) = rest.split_at(rest.iter().take_while(|byte| **byte != b'/').count());
@@ -126,9 +137,16 @@ mod tests {
             ("s3a://bucket/天气@1:2", "s3://bucket/天气@1:2"),
             ("s3://bucket", "s3://bucket/"),
             ("file://localhost/a//b", "/a//b"),
-            ("s3:/bucket", "s3:/bucket"),
+            ("./s3:/bucket", "./s3:/bucket"),
         ] {
             assert_eq!(Location::parse(typed.as_ref()).unwrap().name(), name);
+        }
+    }
+
+    #[test]
+    fn a_url_that_lacks_a_slash_is_not_a_local_path() {
+        for typed in ["hdfs:out", "s3:/bucket/out", "s3a:bucket"] {
+            assert!(Location::parse(typed.as_ref()).is_err(), "{typed}");
         }
     }
 

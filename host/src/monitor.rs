@@ -73,6 +73,8 @@ pub struct Monitor {
     listener: Box<dyn Fn(Message<'_>) + Send + Sync>,
     halted: OnceLock<Error>,
     cancelled: Arc<AtomicBool>,
+    /// Held while a store is rid of what the run has left there.
+    pub(crate) clearing_up: Mutex<()>,
     phase: Mutex<Progress>,
     done: AtomicU64,
     report: Mutex<Report>,
@@ -89,6 +91,7 @@ impl Monitor {
             listener: Box::new(listener),
             halted: OnceLock::new(),
             cancelled: Arc::default(),
+            clearing_up: Mutex::default(),
             phase: Mutex::default(),
             done: AtomicU64::new(0),
             report: Mutex::default(),
@@ -126,6 +129,11 @@ impl Monitor {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether a store is being rid of what the run has left there. That gives up on a silent store.
+    pub fn is_clearing_up(&self) -> bool {
+        self.clearing_up.is_locked()
     }
 
     /// Waits on `changed`, but never long after the run has stopped.

@@ -28,10 +28,7 @@ pub fn list_inputs(arguments: &[OsString], monitor: &Monitor) -> Result<Vec<Inpu
     let listed = storage::overlapped(is_remote, &located, |(number, location)| {
         monitor.check()?;
         let (argument, is_last) = (&arguments[*number], *number > 0 && number + 1 == arguments.len());
-        list(argument, location, monitor).map_err(|error| match likely_slip(argument, is_last) {
-            Some(hint) => error.with_detail(hint),
-            None => error,
-        })
+        list(argument, location, is_last, monitor).map_err(|error| monitor.check().err().unwrap_or(error))
     })?;
     let mut inputs = Vec::new();
     for ((number, argument), mut listed) in (0..).zip(arguments).zip(listed) {
@@ -53,13 +50,16 @@ pub fn list_inputs(arguments: &[OsString], monitor: &Monitor) -> Result<Vec<Inpu
 
 /// What else may have been meant by an argument that names nothing.
 fn likely_slip(argument: &OsStr, may_be_output: bool) -> Option<&'static str> {
-    let text = argument.to_str().filter(|_| Path::new(argument).symlink_metadata().is_err())?;
+    let text = argument.to_str()?;
     Some(match text.split_once('=') {
         Some((name, _)) if !name.contains('/') => "a parameter needs -p before it",
         _ if crate::bundled(text).is_some() => "a second job needs --then before it",
-        _ if text.contains("://") || is_pattern(argument) => return None,
+        _ if is_pattern(argument) => return None,
         _ if text.contains(',') => "inputs are separated by spaces, not commas",
         _ if may_be_output => "if the output should go there, put -o before it",
+        _ if text.starts_with('/') && std::env::var_os("HADOOP_CONF_DIR").is_some() => {
+            "a path on HDFS needs hdfs:// before it"
+        }
         _ => return None,
     })
 }
@@ -77,16 +77,22 @@ fn keep_out_own_output(inputs: &mut [Input], monitor: &Monitor) {
     }
 }
 
-fn list(argument: &OsStr, location: &Location, monitor: &Monitor) -> Result<Vec<Input>> {
+fn list(argument: &OsStr, location: &Location, is_last: bool, monitor: &Monitor) -> Result<Vec<Input>> {
     if argument == "-" {
         let input = file::standard_input();
         return Ok(vec![input.map_err(|error| Error::io(ErrorKind::Usage, "cannot read standard input", error))?]);
     }
     let store = storage::store(&location.address).map_err(|error| unlistable(location, error))?;
-    let files = match store.entry(location.path()) {
+    let files = match store.entry(location.path(), monitor) {
         Ok(entry) if entry.kind == Kind::Directory => Walk { store, root: location, monitor }.directory(entry)?,
         Ok(entry) => vec![(location.path().into(), entry)],
-        Err(error) if is_absent(&error) && is_pattern(location.path().as_os_str()) => glob(store, location, monitor)?,
+        Err(error) if is_absent(&error) => {
+            let matches = match is_pattern(location.path().as_os_str()) {
+                true => glob(store, location, monitor),
+                false => Err(unlistable(location, error)),
+            };
+            matches.map_err(|error| likely_slip(argument, is_last).into_iter().fold(error, Error::with_detail))?
+        }
         Err(error) => return Err(unlistable(location, error)),
     };
     Ok(files.into_iter().map(|(path, entry)| PinnedInput::new(location.with_path(path), entry).into()).collect())
@@ -97,12 +103,12 @@ fn is_absent(error: &io::Error) -> bool {
 }
 
 fn glob(store: &dyn Store, pattern: &Location, monitor: &Monitor) -> Result<Vec<(PathBuf, Entry)>> {
-    let directory = |path: &Path| store.entry(path).is_ok_and(|entry| entry.kind == Kind::Directory);
+    let directory = |path: &Path| store.entry(path, monitor).is_ok_and(|entry| entry.kind == Kind::Directory);
     let root = pattern.path().ancestors().find(|start| !is_pattern(start.as_os_str()) || directory(start));
     let root = pattern.with_path(root.unwrap_or("".as_ref()));
     let below: PathBuf = pattern.path().iter().skip(root.path().iter().count()).collect();
     let glob = Glob::new(&below).map_err(|why| unlistable(pattern, why))?;
-    let files = match store.entry(or_here(root.path())) {
+    let files = match store.entry(or_here(root.path()), monitor) {
         Ok(entry) if entry.kind == Kind::Directory => Walk { store, root: &root, monitor }.matches(entry, &glob)?,
         Err(error) if !is_absent(&error) => return Err(unlistable(&root, error)),
         _ => None,

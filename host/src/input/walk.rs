@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::glob::Glob;
 use crate::location::Location;
-use crate::storage::{Child, Entry, Identity, Kind, Store, is_commit_mark, name_before_aside, overlapped};
+use crate::storage::{
+    Child, Entry, Identity, Kind, Store, how_to_unmark, is_commit_mark, name_before_aside, overlapped,
+};
 use crate::{Error, Monitor, Result, printable};
 
 pub fn unlistable(location: &Location, why: impl Display) -> Error {
@@ -96,12 +98,12 @@ impl Walk<'_> {
     fn visit<'g>(&self, visit: &Visit<'g>) -> Result<Found<'g>> {
         self.monitor.check()?;
         let start = visit.glob.filter(|_| visit.lineage.len() == 1).map_or("", |glob| &glob.start);
-        let children = self.store.children(or_here(&visit.path), start);
+        let children = self.store.children(or_here(&visit.path), start, self.monitor);
         let mut children = children.map_err(|error| self.error(&visit.path, error))?;
         children.sort_by(|a, b| a.name.cmp(&b.name));
         self.check_none_is_aside(visit, &children)?;
         let mark = children.iter().find(|child| is_commit_mark(&child.name));
-        let mark = mark.map(|mark| printable(mark.name.as_encoded_bytes(), 100));
+        let mark = mark.map(|mark| self.root.with_path(visit.path.join(&mark.name)));
         let mut found = Found::default();
         for child in children.into_iter().filter(|child| !is_hidden(&child.name)) {
             let path = visit.path.join(&child.name);
@@ -110,7 +112,7 @@ impl Walk<'_> {
             if glob.is_some_and(|glob| child.kind == Kind::File || !glob.reaches_into(below)) {
                 continue;
             }
-            let entry = match child.entry.map_or_else(|| self.store.entry(&path), Ok) {
+            let entry = match child.entry.map_or_else(|| self.store.entry(&path, self.monitor), Ok) {
                 // A link that leads nowhere matters only if it is wanted.
                 Err(_) if glob.is_some() && child.kind == Kind::Other => continue,
                 entry => entry.map_err(|error| self.error(&path, error))?,
@@ -127,8 +129,8 @@ impl Walk<'_> {
         if let Some(mark) = mark
             && (visit.glob.is_none() || !found.files.is_empty())
         {
-            let why = format!("it holds {mark}: a job is putting its parts there, or was stopped while it did");
-            return Err(self.error(&visit.path, why));
+            let why = "a job is putting its parts there, or was stopped while it did; if none is running";
+            return Err(self.error(&visit.path, format_args!("{why}, {}", how_to_unmark(&mark))));
         }
         Ok(found)
     }

@@ -35,7 +35,12 @@ impl Attempts {
     fn create(&self, name: &str, target: Option<&Path>, monitor: &Arc<Monitor>) -> Result<PartWriter> {
         let store = storage::store(&self.target.address);
         let file = store.and_then(|store| store.attempt(self.directory.path(), target, monitor));
-        Ok(PartWriter { file: file.map_err(|error| self.error(error))?, name: name.into(), attempts: self.clone() })
+        Ok(PartWriter {
+            file: file.map_err(|error| self.error(error))?,
+            name: name.into(),
+            attempts: self.clone(),
+            monitor: Arc::clone(monitor),
+        })
     }
 
     fn error(&self, error: io::Error) -> Error {
@@ -48,6 +53,7 @@ pub struct PartWriter {
     file: Box<dyn NewFile>,
     name: String,
     attempts: Attempts,
+    monitor: Arc<Monitor>,
 }
 
 impl PartWriter {
@@ -58,19 +64,19 @@ impl PartWriter {
 
     /// Waits until a part is stored.
     pub fn finish(self) -> Result<StagedPart> {
-        let Self { mut file, name, attempts } = self;
+        let Self { mut file, name, attempts, .. } = self;
         let receipt = file.close().and_then(|()| file.receipt()).map_err(|error| attempts.error(error))?;
         Ok(StagedPart { name, receipt })
     }
 
     /// Waits until a scratch file is stored, and describes it for its readers.
     pub fn finish_scratch(self) -> Result<PinnedInput> {
-        let attempts = self.attempts.clone();
+        let (attempts, monitor) = (self.attempts.clone(), Arc::clone(&self.monitor));
         let Receipt::Attempt(name) = self.finish()?.receipt else {
             return Err(Error::usage("a part cannot be read before it is committed"));
         };
         let location = attempts.directory.with_path(attempts.directory.path().join(name));
-        let entry = storage::store(&location.address).and_then(|store| store.entry(location.path()));
+        let entry = storage::store(&location.address).and_then(|store| store.entry(location.path(), &monitor));
         Ok(PinnedInput::new(location, entry.map_err(|error| attempts.error(error))?))
     }
 }

@@ -30,7 +30,8 @@ impl OutputDirectory {
     /// set and it holds only a job's output and none of `inputs`.
     pub fn create(path: &Path, overwrite: bool, inputs: &[Input], monitor: &Arc<Monitor>) -> Result<Self> {
         let target = Target::new(path, overwrite, inputs)?;
-        let staging = target.check().and_then(|old| target.store.stage(target.location.path(), old.is_some()));
+        let staging =
+            target.check(monitor).and_then(|old| target.store.stage(target.location.path(), old.is_some(), monitor));
         let staging = staging.map_err(|error| unwritable(&target.name, ErrorKind::Usage, error))?;
         Ok(Self { unfinished: VecDeque::new(), finished: Vec::new(), staging, target, monitor: Arc::clone(monitor) })
     }
@@ -88,7 +89,7 @@ impl OutputDirectory {
             self.finished.iter().try_for_each(|part| check_part_name(&part.name))?;
             let parts = self.finished.drain(..).map(|part| (part.name, part.receipt)).collect();
             // Much may have happened there since the job began.
-            self.staging.publish(parts, &|| self.target.check())
+            self.staging.publish(parts, &|| self.target.check(&self.monitor))
         });
         published.map_err(|error| self.error(error))
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::input::Input;
 use crate::location::Location;
 use crate::storage::{self, Identity, Kind, Store, is_commit_mark, is_job_output, is_part};
-use crate::{Error, ErrorKind, Result, printable};
+use crate::{Error, ErrorKind, Monitor, Result, printable};
 
 pub struct Target {
     /// What messages call it.
@@ -39,10 +39,10 @@ impl Target {
     }
 
     /// The files of the directory that would be replaced, if there is one and it may be.
-    pub fn check(&self) -> io::Result<Option<Vec<OsString>>> {
+    pub fn check(&self, monitor: &Monitor) -> io::Result<Option<Vec<OsString>>> {
         let (store, path) = (self.store, self.location.path());
         let refuse = |why: &str| Err(io::Error::other(why));
-        match store.occupant(path)? {
+        match store.occupant(path, monitor)? {
             None => return Ok(None),
             Some(Kind::File | Kind::Other) => {
                 return refuse(
@@ -50,15 +50,15 @@ impl Target {
                 );
             }
             Some(_) if !self.overwrite => return refuse("it exists; --overwrite replaces an earlier job's output"),
-            Some(_) => store.check_removable(path)?,
+            Some(_) => store.check_removable(path, monitor)?,
         }
         let mut names = Vec::new();
-        for child in store.children(path, "")?.into_iter().filter(|child| !is_commit_mark(&child.name)) {
+        for child in store.children(path, "", monitor)?.into_iter().filter(|child| !is_commit_mark(&child.name)) {
             let shown = printable(child.name.as_encoded_bytes(), 200);
             if child.kind != Kind::File || !is_job_output(&child.name) {
                 return refuse(&format!("--overwrite replaces only a job's output, and it holds {shown}"));
             }
-            let entry = match child.entry.map_or_else(|| store.entry(&path.join(&child.name)), Ok) {
+            let entry = match child.entry.map_or_else(|| store.entry(&path.join(&child.name), monitor), Ok) {
                 // Another run has just replaced it.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 entry => entry?,

@@ -24,8 +24,8 @@ use parking_lot::Mutex;
 pub use runtime::{install_tls, overlapped};
 use serde::{Deserialize, Serialize};
 
-use crate::Monitor;
-use crate::location::Address;
+use crate::location::{Address, Location};
+use crate::{Monitor, printable};
 
 /// Starts the name of a directory in which output grows.
 const STAGING_PREFIX: &str = ".mrhost-staging-";
@@ -92,13 +92,14 @@ pub struct Child {
     pub entry: Option<Entry>,
 }
 
-/// The calls block. A path that does not exist is [`io::ErrorKind::NotFound`].
+/// The calls block, but not long after the run of their `monitor` has stopped. A path that does not
+/// exist is [`io::ErrorKind::NotFound`].
 pub trait Store: Sync {
     /// What is at `path`, or where it leads.
-    fn entry(&self, path: &Path) -> io::Result<Entry>;
+    fn entry(&self, path: &Path, monitor: &Monitor) -> io::Result<Entry>;
 
     /// What a directory holds, in any order. Names that do not begin with `start` may be left out.
-    fn children(&self, directory: &Path, start: &str) -> io::Result<Vec<Child>>;
+    fn children(&self, directory: &Path, start: &str, monitor: &Monitor) -> io::Result<Vec<Child>>;
 
     /// Prepares to fetch the version of a file that `entry` describes, unless it is local.
     fn remote_file(&'static self, path: &Path, entry: &Entry) -> io::Result<Arc<dyn feed::RemoteFile>>;
@@ -109,13 +110,13 @@ pub trait Store: Sync {
     }
 
     /// What an output at `path` would replace.
-    fn occupant(&self, path: &Path) -> io::Result<Option<Kind>>;
+    fn occupant(&self, path: &Path, monitor: &Monitor) -> io::Result<Option<Kind>>;
 
     /// Fails if a directory could not be emptied.
-    fn check_removable(&self, directory: &Path) -> io::Result<()>;
+    fn check_removable(&self, directory: &Path, monitor: &Monitor) -> io::Result<()>;
 
     /// Prepares an output at `target`, which `replaces` an earlier one or not.
-    fn stage(&'static self, target: &Path, replaces: bool) -> io::Result<Box<dyn Staging>>;
+    fn stage(&'static self, target: &Path, replaces: bool, monitor: &Arc<Monitor>) -> io::Result<Box<dyn Staging>>;
 
     /// Starts an attempt at the part `target`, in a directory from [`Staging::attempts`]. With no
     /// target it is a file that can be read there once it is stored.
@@ -197,6 +198,17 @@ pub fn is_part(name: &str) -> bool {
 
 pub fn is_commit_mark(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(COMMIT_PREFIX.as_bytes())
+}
+
+/// What to do about the mark of a commit that was cut short.
+pub fn how_to_unmark(mark: &Location) -> String {
+    let quoted = format!("'{}'", printable(mark.name().as_encoded_bytes(), 2000).replace('\'', r"'\''"));
+    let program = match mark.address {
+        Address::Local => "rm",
+        Address::Hdfs(_) => "hdfs dfs -rm",
+        Address::S3(_) => "aws s3 rm",
+    };
+    format!("delete its mark with `{program} {quoted}`, and run the job that writes there again with --overwrite")
 }
 
 /// Text that no other run or attempt comes up with.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::memory::use_huge_pages;
+
 #[derive(Clone, Default)]
 pub struct Pool(Arc<Mutex<Vec<Vec<u8>>>>);
 
@@ -13,7 +15,10 @@ impl Pool {
     pub fn take(&self, len: usize) -> Buffer {
         let mut bytes = self.0.lock().pop().unwrap_or_default();
         bytes.clear();
-        bytes.reserve_exact(len);
+        if bytes.capacity() < len {
+            bytes = Vec::with_capacity(len);
+            use_huge_pages(bytes.spare_capacity_mut());
+        }
         Buffer { bytes, pool: self.clone() }
     }
 }

@@ -21,6 +21,9 @@ pub const FIRST_ANSWER: Duration = Duration::from_secs(12);
 pub const CLEARING_UP: Duration = Duration::from_secs(4);
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    // The clients allocate each packet afresh. glibc hands freed memory back to the kernel, to be faulted in
+    // again, once it passes twice the largest block that was ever freed. This block is never touched.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     let runtime = Builder::new_multi_thread().thread_name("mrhost-storage").enable_all().build();
     runtime.expect("the system lets threads be started")
 });
@@ -52,6 +55,12 @@ pub fn wait<T>(work: impl Future<Output = io::Result<T>>, monitor: &Monitor) -> 
             }
         }
     })
+}
+
+/// Gives a step of clearing up only so long.
+pub async fn clearing_up<T>(patience: Duration, step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    let silent = |_| io::Error::new(io::ErrorKind::NotConnected, format!("no answer in {} s", patience.as_secs()));
+    tokio::time::timeout(patience, step).await.map_err(silent)?
 }
 
 /// Starts `work` now. It is given up when the result is dropped.

@@ -65,6 +65,10 @@ impl Watch {
             }
         };
         std::thread::sleep(GRACE);
+        // A store's uploads are billed until they are aborted, and there may be thousands.
+        while self.monitor.is_clearing_up() {
+            std::thread::sleep(GRACE);
+        }
         let (watch, terminal, outcome) = (self.clone(), terminal.clone(), Err(error.clone()));
         // Standard error may be the very pipe that has stalled, so this thread stays free.
         _ = std::thread::Builder::new().spawn(move || {

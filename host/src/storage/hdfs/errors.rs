@@ -55,9 +55,9 @@ pub fn explain(error: &HdfsError, host: &str) -> io::Error {
             other(format!("Kerberos failed: {}; {KINIT}", first_line(why)))
         }
         HdfsError::NoSASLMechanism => exception("SaslException", "", host),
-        HdfsError::IOError(error) => {
-            other(format!("cannot reach the NameNode at {host}: {error}; check the address, and that it is running"))
-        }
+        HdfsError::IOError(error) => other(format!(
+            "cannot reach the NameNode at {host}: {error}; check that it is running, and that this is the address of fs.defaultFS"
+        )),
         HdfsError::UnsupportedFeature(_) => other("it is in an encryption zone, which is not supported".into()),
         error => other(first_line(&error.to_string())),
     };
@@ -68,4 +68,9 @@ pub fn explain(error: &HdfsError, host: &str) -> io::Error {
 pub fn is_of_data_node(error: &HdfsError) -> bool {
     use HdfsError::*;
     matches!(error, IOError(_) | DataTransferError(_) | ChecksumError | ErasureCodingError(_) | InvalidRPCResponse(_))
+}
+
+/// Whether the NameNode gives no next block because it has yet to hear of an earlier one.
+pub fn is_too_soon(error: &HdfsError) -> bool {
+    matches!(error, HdfsError::RPCError(class, _) if class.ends_with(".NotReplicatedYetException"))
 }

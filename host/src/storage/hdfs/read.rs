@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
+use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileReader;
 use tokio::sync::Mutex;
 
@@ -26,13 +27,11 @@ pub struct File {
     reader: Mutex<Option<Arc<FileReader>>>,
 }
 
-/// Whether a file is open for writing, which the library does not tell. Its length then leaves
-/// out its last block, but the NameNode charges that block in full against the quota.
-fn is_open(len: u64, charged: u64, replication: u64, block_size: u64) -> bool {
-    let unexplained = charged.saturating_sub(len * replication);
-    // A file with erasure coding claims one replica, and is charged for its parity too.
-    let is_parity = replication <= 1 && !len.is_multiple_of(block_size);
-    unexplained > 0 && unexplained.is_multiple_of(block_size) && !is_parity
+/// Whether a file may be open for writing. Its length then leaves out its last block, but the
+/// NameNode charges that block in full against the quota. Parity and snapshots are charged too.
+fn may_be_open(len: u64, charged: u64, status: &FileStatus) -> bool {
+    let unexplained = charged.saturating_sub(len * u64::from(status.replication.unwrap_or(1)));
+    unexplained > 0 && unexplained.is_multiple_of(status.blocksize.unwrap_or(1))
 }
 
 impl File {
@@ -42,18 +41,18 @@ impl File {
 
     async fn open(&self) -> io::Result<Arc<FileReader>> {
         let (hdfs, path) = (self.hdfs, text(&self.path));
-        let (reader, summary, status) = futures::try_join!(
-            hdfs.ask(hdfs.client.read(&path)),
-            hdfs.ask(hdfs.client.get_content_summary(&path)),
-            hdfs.status(&self.path),
-        )?;
-        let (len, replication) = (reader.file_length() as u64, status.replication.unwrap_or(1).into());
-        if is_open(len, summary.space_consumed, replication, status.blocksize.unwrap_or(0)) {
+        let client = hdfs.client().await?;
+        let (reader, summary) = (hdfs.ask(client.read(&path)), hdfs.ask(client.get_content_summary(&path)));
+        let (reader, summary, status) = found(futures::try_join!(reader, summary, hdfs.status(&self.path)))?
+            .filter(|(.., status)| self.listed.is_unchanged(&entry_of(status)))
+            .ok_or_else(changed)?;
+        let len = reader.file_length() as u64;
+        // If it is closed in between, its time changes, and the check after each range sees that.
+        if may_be_open(len, summary.space_consumed, &status) && !hdfs.ask(hdfs.name_nodes.is_closed(&path)).await? {
             let why = "it is still being written; wait until it is closed, or see `hdfs debug recoverLease`";
             return Err(io::Error::other(why));
         }
-        let is_listed = Some(len) == self.listed.size && self.listed.is_unchanged(&entry_of(&status));
-        if is_listed { Ok(Arc::new(reader)) } else { Err(changed()) }
+        if Some(len) == self.listed.size { Ok(Arc::new(reader)) } else { Err(changed()) }
     }
 
     /// The reader that all ranges share, or a new one in place of the one that has `failed`.

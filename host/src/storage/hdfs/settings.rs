@@ -17,6 +17,9 @@ const LONE_RETRIES: [(&str, &str); 3] = [
     ("dfs.client.failover.sleep.max.millis", "1800"),
 ];
 
+/// One of a name service that falls silent is asked twice and then passed over, within the 90 s that a call gets.
+const SERVICE_SILENCE_MILLIS: (&str, &str) = ("ipc.client.rpc-timeout.ms", "40000");
+
 /// One whose machine is off is passed over in time for the next.
 const CONNECT_MILLIS: (&str, &str) = ("ipc.client.connect.timeout", "4000");
 
@@ -43,14 +46,63 @@ fn name_node(host: &str, settings: &Configuration) -> io::Result<(String, bool)>
     })
 }
 
-/// A client that has not connected yet, and the host that it is for.
-pub fn client(host: &str) -> io::Result<(Client, String)> {
-    let settings = Configuration::new(None, None).map_err(unusable)?;
-    let (host, is_lone) = name_node(host, &settings)?;
-    let defaults = LONE_RETRIES.into_iter().filter(|_| is_lone).chain([CONNECT_MILLIS]);
-    let defaults = defaults.filter(|(name, _)| settings.get(name).is_none());
-    let builder = ClientBuilder::new().with_url(format!("hdfs://{host}")).with_config(defaults);
-    Ok((builder.with_io_runtime(RUNTIME.handle().clone()).build().map_err(unusable)?, host))
+/// A lone NameNode or a name service, and the settings for it.
+pub struct Cluster {
+    /// The NameNode's address, or the name service.
+    pub host: String,
+    pub settings: Configuration,
+    /// The names of a name service's NameNodes. A lone one has none.
+    names: Vec<String>,
+}
+
+impl Cluster {
+    pub fn find(host: &str) -> io::Result<Self> {
+        let settings = Configuration::new(None, None).map_err(unusable)?;
+        let (host, is_lone) = name_node(host, &settings)?;
+        let names = settings.get(&format!("dfs.ha.namenodes.{host}")).unwrap_or_default().split(',');
+        let mut cluster = Self { names: names.map(|name| name.trim().into()).collect(), host, settings };
+        cluster.names = cluster.names.iter().filter(|name| cluster.address(name).is_some()).cloned().collect();
+        if !is_lone && cluster.names.is_empty() {
+            return Err(unusable(format_args!("no dfs.namenode.rpc-address belongs to {}", cluster.host)));
+        }
+        Ok(cluster)
+    }
+
+    fn address(&self, name: &str) -> Option<&str> {
+        self.settings.get(&format!("dfs.namenode.rpc-address.{}.{name}", self.host)).map(str::trim)
+    }
+
+    /// Those of all its NameNodes.
+    pub fn addresses(&self) -> Vec<String> {
+        match &self.names[..] {
+            [] => vec![self.host.clone()],
+            names => names.iter().filter_map(|name| self.address(name)).map(String::from).collect(),
+        }
+    }
+
+    /// For each NameNode, a client that asks it before the others. None has connected yet.
+    pub fn clients(&self) -> io::Result<Vec<Client>> {
+        if self.names.is_empty() {
+            return Ok(vec![self.client(&LONE_RETRIES, Vec::new())?]);
+        }
+        let starting_at = |first| {
+            let (host, names) = (&self.host, [&self.names[first..], &self.names[..first]].concat());
+            let order = vec![
+                (format!("dfs.ha.namenodes.{host}"), names.join(",")),
+                (format!("dfs.client.failover.random.order.{host}"), "false".into()),
+            ];
+            self.client(&[SERVICE_SILENCE_MILLIS], order)
+        };
+        (0..self.names.len()).map(starting_at).collect()
+    }
+
+    /// The user's settings go before `defaults`, and `fixed` before both.
+    fn client(&self, defaults: &[(&str, &str)], fixed: Vec<(String, String)>) -> io::Result<Client> {
+        let defaults = defaults.iter().chain([&CONNECT_MILLIS]).filter(|(name, _)| self.settings.get(name).is_none());
+        let settings = defaults.map(|&(name, value)| (name.into(), value.into())).chain(fixed);
+        let builder = ClientBuilder::new().with_url(format!("hdfs://{}", self.host)).with_config(settings);
+        builder.with_io_runtime(RUNTIME.handle().clone()).build().map_err(unusable)
+    }
 }
 
 #[cfg(test)]

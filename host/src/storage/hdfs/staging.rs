@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hdfs_native::WriteOptions;
+use futures::FutureExt;
+use hdfs_native::{HdfsError, WriteOptions};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Hdfs, text, write};
-use crate::Monitor;
-use crate::storage::runtime::{CLEARING_UP, RUNTIME, block_on, for_each};
+use crate::storage::runtime::{CLEARING_UP, RUNTIME, block_on, clearing_up, for_each, wait};
 use crate::storage::{
     Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, inherited_mode, is_job_output, unique,
 };
+use crate::{Monitor, printable};
 
 /// HDFS has no locks on directories, so a run shows that it lives by touching its own.
 const TOUCH_EVERY: Duration = Duration::from_secs(600);
@@ -33,35 +34,40 @@ pub struct Beside {
     hidden: PathBuf,
     /// The parents that were made for it, deepest first.
     made: Vec<PathBuf>,
+    /// Whether `hidden` is known to have been made.
+    exists: bool,
+    monitor: Arc<Monitor>,
     _touching: AbortOnDropHandle<()>,
 }
 
 impl Beside {
-    pub fn new(hdfs: &'static Hdfs, target: &Path, replaces: bool) -> io::Result<Self> {
+    pub fn new(hdfs: &'static Hdfs, target: &Path, replaces: bool, monitor: &Arc<Monitor>) -> io::Result<Self> {
         let parent = target.parent().unwrap_or(target);
         let (hidden, mut made) = (parent.join(format!("{STAGING_PREFIX}{}", unique())), Vec::new());
         for directory in parent.ancestors() {
-            match found(block_on(hdfs.status(directory)))? {
+            match found(wait(hdfs.status(directory), monitor))? {
                 Some(_) => break,
                 None => made.push(directory.into()),
             }
         }
-        let path = text(&hidden);
+        let (path, client) = (text(&hidden), block_on(hdfs.client())?);
         let touching = RUNTIME.spawn(async move {
             loop {
                 tokio::time::sleep(TOUCH_EVERY).await;
                 // -1 leaves the time of access as it is.
-                _ = hdfs.ask(hdfs.client.set_times(&path, now_millis(), u64::MAX)).await;
+                _ = hdfs.ask(client.set_times(&path, now_millis(), u64::MAX)).await;
             }
         });
-        let staging = Self { hdfs, target: target.into(), hidden, made, _touching: AbortOnDropHandle::new(touching) };
+        let (monitor, _touching) = (Arc::clone(monitor), AbortOnDropHandle::new(touching));
+        let mut staging = Self { hdfs, target: target.into(), hidden, made, exists: false, monitor, _touching };
         block_on(async {
-            staging.make(parent, 0o777, true).await?;
+            if !staging.made.is_empty() {
+                staging.make(parent, 0o777, true).await?;
+            }
             // What replaces a private directory is private from the start.
             staging.make(&staging.hidden, if replaces { 0o700 } else { 0o777 }, false).await?;
-            staging.make(&staging.parts(), 0o777, false).await?;
-            _ = staging.sweep(parent).await;
-            io::Result::Ok(())
+            staging.exists = true;
+            futures::join!(async { staging.make(&staging.parts(), 0o777, false).await }, staging.sweep(parent)).0
         })?;
         Ok(staging)
     }
@@ -71,16 +77,16 @@ impl Beside {
     }
 
     async fn make(&self, directory: &Path, mode: u32, with_parents: bool) -> io::Result<()> {
-        self.hdfs.ask(self.hdfs.client.mkdirs(&text(directory), mode, with_parents)).await
+        self.hdfs.ask(self.hdfs.client().await?.mkdirs(&text(directory), mode, with_parents)).await
     }
 
     /// It fails if `to` exists.
     async fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.hdfs.ask(self.hdfs.client.rename(&text(from), &text(to), false)).await
+        self.hdfs.ask(self.hdfs.client().await?.rename(&text(from), &text(to), false)).await
     }
 
     async fn remove(&self, path: &Path, with_contents: bool) -> io::Result<bool> {
-        self.hdfs.ask(self.hdfs.client.delete(&text(path), with_contents)).await
+        self.hdfs.ask(self.hdfs.client().await?.delete(&text(path), with_contents)).await
     }
 
     /// Removes what killed runs left. That takes one step, so a run that was only stopped finds
@@ -100,15 +106,20 @@ impl Beside {
     async fn copy_rights(&self) -> io::Result<()> {
         let (hdfs, parts) = (self.hdfs, text(&self.parts()));
         let old = hdfs.status(&self.target).await?;
-        let has_same_group = hdfs.ask(hdfs.client.set_owner(&parts, None, Some(&old.group))).await.is_ok();
-        // This fails on a cluster that has no access control lists.
-        if hdfs.ask(hdfs.client.remove_acl(&parts)).await.is_ok() {
-            let entries = hdfs.ask(hdfs.client.get_acl_status(&old.path)).await?.entries;
+        let has_same_group = hdfs.ask(hdfs.client().await?.set_owner(&parts, None, Some(&old.group))).await.is_ok();
+        // Only a cluster that has no access control lists may be left without: the mode alone can allow more.
+        let cleared = hdfs.client().await?.remove_acl(&parts).map(|cleared| match cleared {
+            Err(HdfsError::RPCError(class, _)) if class.ends_with(".AclException") => Ok(false),
+            cleared => cleared.map(|()| true),
+        });
+        if hdfs.ask(cleared).await? {
+            let entries = hdfs.ask(hdfs.client().await?.get_acl_status(&old.path)).await?.entries;
             if !entries.is_empty() {
-                hdfs.ask(hdfs.client.modify_acl_entries(&parts, entries)).await?;
+                hdfs.ask(hdfs.client().await?.modify_acl_entries(&parts, entries)).await?;
             }
         }
-        hdfs.ask(hdfs.client.set_permission(&parts, inherited_mode(old.permission.into(), has_same_group))).await
+        hdfs.ask(hdfs.client().await?.set_permission(&parts, inherited_mode(old.permission.into(), has_same_group)))
+            .await
     }
 
     /// HDFS cannot exchange two names, so this takes two renames.
@@ -151,7 +162,8 @@ impl Staging for Beside {
             };
             for_each(parts, &adopt).await?;
             let (success, options) = (text(&staged.join(SUCCESS)), WriteOptions::default().create_parent(false));
-            hdfs.ask(async { hdfs.client.create(&success, options).await?.close().await }).await
+            let client = hdfs.client().await?;
+            hdfs.ask(async { client.create(&success, options).await?.close().await }).await
         })?;
         let mut races = 0;
         loop {
@@ -171,11 +183,23 @@ impl Drop for Beside {
     fn drop(&mut self) {
         let clear = async {
             self.remove(&self.hidden, true).await?;
+            // One that is not empty holds this output, or another's.
             for parent in &self.made {
-                self.remove(parent, false).await?;
+                if self.remove(parent, false).await.is_err() {
+                    break;
+                }
             }
-            io::Result::Ok(())
+            Ok(())
         };
-        _ = block_on(async { tokio::time::timeout(CLEARING_UP, clear).await });
+        let clearing = self.monitor.clearing_up.lock();
+        let cleared = block_on(clearing_up(CLEARING_UP, clear));
+        // A warning can block for good, on a pipe that nobody reads.
+        drop(clearing);
+        if let Err(error) = cleared
+            && self.exists
+        {
+            let hidden = printable(text(&self.hidden), 500);
+            self.monitor.warn(format!("{hidden} may be left on HDFS, until a run beside it a day from now: {error}"));
+        }
     }
 }

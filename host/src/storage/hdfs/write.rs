@@ -3,13 +3,14 @@
 //! The library mends a pipeline that breaks within a block. But the NameNode goes on handing out
 //! a dead DataNode for ten minutes, and the library cannot ask it for a block without that one. So
 //! when a block cannot be started, the file is written again until its pipeline works: from the
-//! blocks that are stored, and from its last bytes, which are still in memory.
+//! blocks that are stored, and from its last bytes, which are still in memory. The same is done
+//! when a busy NameNode says to ask for the next block later, which the library cannot do either.
 
 use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use hdfs_native::client::FileStatus;
@@ -63,7 +64,8 @@ impl Growing {
     async fn write(mut self, mut pieces: Pieces) -> io::Result<()> {
         let (hdfs, mut since_failure) = (self.hdfs, 0);
         // A staging directory that has gone is not made again.
-        let mut writer = hdfs.ask(hdfs.client.create(&self.path, WriteOptions::default().create_parent(false))).await?;
+        let mut writer =
+            hdfs.ask(hdfs.client().await?.create(&self.path, WriteOptions::default().create_parent(false))).await?;
         loop {
             let (piece, is_last) = pieces.next().await?;
             self.recent.push_back(piece.clone());
@@ -88,7 +90,7 @@ impl Growing {
             return Err(no_pipeline());
         }
         if let Some(replication) = self.first.and_then(|first| first.replication) {
-            hdfs.ask(hdfs.client.set_replication(&self.path, replication)).await?;
+            hdfs.ask(hdfs.client().await?.set_replication(&self.path, replication)).await?;
         }
         Ok(())
     }
@@ -97,16 +99,20 @@ impl Growing {
     async fn recover(&mut self, mut error: HdfsError, is_last: bool) -> io::Result<FileWriter> {
         let (hdfs, broken) = (self.hdfs, format!("{}.broken", self.path));
         let give_up = |error: &HdfsError| errors::explain(error, &hdfs.host);
-        if !errors::is_of_data_node(&error) {
+        if !errors::is_of_data_node(&error) && !errors::is_too_soon(&error) {
             return Err(give_up(&error));
         }
         let status = hdfs.status(self.path.as_ref()).await?;
         let first = self.first.get_or_insert(status).clone();
-        hdfs.ask(hdfs.client.rename(&self.path, &broken, false)).await?;
-        let stored = hdfs.ask(hdfs.client.read(&broken)).await?;
+        hdfs.ask(hdfs.client().await?.rename(&self.path, &broken, false)).await?;
+        let mut stored = hdfs.ask(hdfs.client().await?.read(&broken)).await?;
+        if errors::is_too_soon(&error) && stored.file_length() < self.forgotten {
+            self.close_by_force(&broken).await?;
+            stored = hdfs.ask(hdfs.client().await?.read(&broken)).await?;
+        }
         while stored.file_length() >= self.forgotten && self.failures < MAX_FAILURES {
             self.failures += 1;
-            let mut writer = hdfs.ask(hdfs.client.create(&self.path, self.options(&first))).await?;
+            let mut writer = hdfs.ask(hdfs.client().await?.create(&self.path, self.options(&first))).await?;
             let written = async {
                 for offset in (0..self.forgotten).step_by(PIECE_BYTES) {
                     put(&mut writer, patiently(stored.read_range(offset, PIECE_BYTES)).await?, false).await?;
@@ -117,7 +123,7 @@ impl Growing {
                 Ok(())
             };
             error = match written.await {
-                Ok(()) => return hdfs.ask(hdfs.client.delete(&broken, false)).await.map(|_| writer),
+                Ok(()) => return hdfs.ask(hdfs.client().await?.delete(&broken, false)).await.map(|_| writer),
                 Err(error) => error,
             };
             if !errors::is_of_data_node(&error) {
@@ -125,6 +131,16 @@ impl Growing {
             }
         }
         Err(no_pipeline())
+    }
+
+    /// A last block that the DataNodes have whole can be read only once the file is closed.
+    async fn close_by_force(&self, path: &str) -> io::Result<()> {
+        let (hdfs, started) = (self.hdfs, Instant::now());
+        while !hdfs.ask(hdfs.client().await?.recover_lease(path)).await? && started.elapsed() < PATIENCE {
+            // A DataNode is told at its next heartbeat, and asking again may start all over.
+            tokio::time::sleep(Duration::from_secs(4)).await;
+        }
+        Ok(())
     }
 
     /// Each block is another chance of meeting the dead DataNode, so one block is made to hold

@@ -40,11 +40,11 @@ pub fn entry_of(metadata: &Metadata) -> Entry {
 pub struct Local;
 
 impl Store for Local {
-    fn entry(&self, path: &Path) -> io::Result<Entry> {
+    fn entry(&self, path: &Path, _: &Monitor) -> io::Result<Entry> {
         path.metadata().map(|metadata| entry_of(&metadata))
     }
 
-    fn children(&self, directory: &Path, _: &str) -> io::Result<Vec<Child>> {
+    fn children(&self, directory: &Path, _: &str, _: &Monitor) -> io::Result<Vec<Child>> {
         let child = |entry: io::Result<fs::DirEntry>| {
             entry
                 .and_then(|entry| Ok(Child { name: entry.file_name(), kind: kind_of(entry.file_type()?), entry: None }))
@@ -60,15 +60,15 @@ impl Store for Local {
         path.canonicalize().or_else(|_| Ok(std::path::absolute(path)?.components().collect()))
     }
 
-    fn occupant(&self, path: &Path) -> io::Result<Option<Kind>> {
+    fn occupant(&self, path: &Path, _: &Monitor) -> io::Result<Option<Kind>> {
         found(path.symlink_metadata().map(|metadata| kind_of(metadata.file_type())))
     }
 
-    fn check_removable(&self, directory: &Path) -> io::Result<()> {
+    fn check_removable(&self, directory: &Path, _: &Monitor) -> io::Result<()> {
         Ok(rustix::fs::access(directory, Access::WRITE_OK)?)
     }
 
-    fn stage(&'static self, target: &Path, replaces: bool) -> io::Result<Box<dyn Staging>> {
+    fn stage(&'static self, target: &Path, replaces: bool, _: &Arc<Monitor>) -> io::Result<Box<dyn Staging>> {
         Ok(Box::new(staging::Beside::new(target, replaces)?))
     }
 

@@ -33,7 +33,7 @@ fn refusal(status: u16, code: &str, bucket: &str, server: &str) -> io::Error {
     let said = if code.is_empty() { format!("status {status}") } else { printable(code, 60) };
     io::Error::other(match (status, code) {
         (_, "NoSuchBucket") => format!("{server} has no bucket called {bucket}"),
-        (_, "NoSuchUpload") => "its upload was aborted by someone else".into(),
+        (_, "NoSuchUpload") => return io::Error::new(ErrorKind::NotFound, "its upload was aborted by someone else"),
         (404, _) => return no_such_key(),
         (412 | 416, _) => return changed(),
         (_, "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "InvalidToken" | "ExpiredToken") => format!(

@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
@@ -20,7 +21,7 @@ use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::sync::OnceCell;
 
 use super::feed::RemoteFile;
-use super::runtime::{FIRST_ANSWER, block_on};
+use super::runtime::{FIRST_ANSWER, wait};
 use super::{Child, Entry, Identity, Kind, NewFile, Staging, Store, Version, changed, found, is_commit_mark};
 use crate::Monitor;
 
@@ -63,6 +64,20 @@ impl S3 {
         answer.map_err(|error| errors::explain(&error, &self.bucket, &self.server))
     }
 
+    /// The library repeats neither a deletion whose connection has broken, nor a request whose
+    /// answer broke off after its head. What it has been repeating for seconds is not tried again.
+    async fn insist<T, F: Future<Output = object_store::Result<T>>>(&self, request: impl Fn() -> F) -> io::Result<T> {
+        let (started, mut tries) = (Instant::now(), 0);
+        loop {
+            tries += 1;
+            let answer = self.ask(request()).await;
+            let is_broken = answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
+            if !is_broken || tries == 4 || started.elapsed().as_secs() >= 3 {
+                return answer;
+            }
+        }
+    }
+
     fn file(&self, object: &ObjectMeta) -> Entry {
         // Some servers quote it in one answer and not in another.
         let tag = object.e_tag.as_ref().map(|tag| format!("\"{}\"", tag.trim_matches('"')));
@@ -87,7 +102,7 @@ impl S3 {
     ) -> io::Result<PaginatedListResult> {
         let prefix = format!("{directory}{}{start}", if directory.as_ref().is_empty() { "" } else { "/" });
         let options = PaginatedListOptions { delimiter: Some("/".into()), ..options };
-        let page = self.ask(self.client.list_paginated(Some(&prefix), options)).await?;
+        let page = self.insist(|| self.client.list_paginated(Some(&prefix), options.clone())).await?;
         // Some servers end a listing with an empty token, which would start it again.
         Ok(PaginatedListResult { page_token: page.page_token.filter(|token| !token.is_empty()), ..page })
     }
@@ -146,32 +161,32 @@ impl S3 {
 }
 
 impl Store for S3 {
-    fn entry(&self, path: &Path) -> io::Result<Entry> {
-        block_on(self.look_up(path, true))
+    fn entry(&self, path: &Path, monitor: &Monitor) -> io::Result<Entry> {
+        wait(self.look_up(path, true), monitor)
     }
 
-    fn children(&self, directory: &Path, start: &str) -> io::Result<Vec<Child>> {
+    fn children(&self, directory: &Path, start: &str, monitor: &Monitor) -> io::Result<Vec<Child>> {
         // Whoever may be looking for parts must see whether they are all there.
         let may_be_parts = start.starts_with("part-") || "part-".starts_with(start);
-        block_on(self.list(&key(directory)?, if may_be_parts { "" } else { start }))
+        wait(self.list(&key(directory)?, if may_be_parts { "" } else { start }), monitor)
     }
 
     fn remote_file(&'static self, path: &Path, entry: &Entry) -> io::Result<Arc<dyn RemoteFile>> {
         Ok(Arc::new(Object { s3: self, key: key(path)?, listed: entry.clone() }))
     }
 
-    fn occupant(&self, path: &Path) -> io::Result<Option<Kind>> {
+    fn occupant(&self, path: &Path, monitor: &Monitor) -> io::Result<Option<Kind>> {
         // An empty object is not in the way, and some servers show a directory that was emptied as one.
-        let entry = found(block_on(self.look_up(path, false)))?;
+        let entry = found(wait(self.look_up(path, false), monitor))?;
         Ok(entry.filter(|entry| entry.size != Some(0)).map(|entry| entry.kind))
     }
 
-    fn check_removable(&self, _: &Path) -> io::Result<()> {
+    fn check_removable(&self, _: &Path, _: &Monitor) -> io::Result<()> {
         Ok(())
     }
 
-    fn stage(&'static self, target: &Path, _: bool) -> io::Result<Box<dyn Staging>> {
-        Ok(Box::new(staging::Pending::new(self, target)?))
+    fn stage(&'static self, target: &Path, _: bool, monitor: &Arc<Monitor>) -> io::Result<Box<dyn Staging>> {
+        Ok(Box::new(staging::Pending::new(self, target, monitor)?))
     }
 
     fn attempt(

@@ -19,14 +19,16 @@ use object_store::multipart::MultipartStore;
 use object_store::path::Path as Key;
 use object_store::{ObjectStoreExt, PutPayload};
 use parking_lot::Mutex;
-use tokio::time::timeout;
 
 use super::write::NOTE;
 use super::{S3, key};
-use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on, for_each};
+use crate::Monitor;
+use crate::location::{Address, Location};
+use crate::storage::runtime::{CLEARING_UP, OVERLAP, RUNTIME, block_on, clearing_up, for_each, wait};
 use crate::storage::upload::upload;
-use crate::storage::{COMMIT_PREFIX, Check, Child, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, unique};
-use crate::{Monitor, printable};
+use crate::storage::{
+    COMMIT_PREFIX, Check, Child, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, found, how_to_unmark, unique,
+};
 
 /// How long another run's commit is waited for.
 const OTHER_COMMIT: Duration = Duration::from_secs(10);
@@ -43,31 +45,48 @@ pub struct Pending {
     uploads: Vec<(Key, Id)>,
     completed: Mutex<HashSet<String>>,
     attempts: Option<PathBuf>,
+    monitor: Arc<Monitor>,
 }
 
-/// Does all of `steps`, whether they fail or not, unless the server is gone or silent.
+/// Does all of `steps`, unless the server is gone or silent, and gives the first failure.
 async fn try_all(steps: impl IntoIterator<Item = impl Future<Output = io::Result<()>>>) -> io::Result<()> {
-    let mut steps = stream::iter(steps).buffer_unordered(OVERLAP);
-    while let Some(step) = timeout(CLEARING_UP, steps.next()).await? {
-        step.or_else(|error| if error.kind() == io::ErrorKind::NotConnected { Err(error) } else { Ok(()) })?;
+    let (mut steps, mut outcome) = (stream::iter(steps).buffer_unordered(OVERLAP), Ok(()));
+    while let Some(step) = clearing_up(CLEARING_UP, steps.next().map(Ok)).await? {
+        match step {
+            Err(error) if error.kind() == io::ErrorKind::NotConnected => return Err(error),
+            step => outcome = outcome.and(step),
+        }
     }
-    Ok(())
+    outcome
 }
 
 impl Pending {
-    pub fn new(s3: &'static S3, target: &Path) -> io::Result<Self> {
-        let mark = format!("{COMMIT_PREFIX}{}", unique());
-        let pending =
-            Self { s3, target: target.into(), mark, uploads: Vec::new(), completed: Mutex::default(), attempts: None };
+    pub fn new(s3: &'static S3, target: &Path, monitor: &Arc<Monitor>) -> io::Result<Self> {
+        let mut pending = Self {
+            s3,
+            target: target.into(),
+            mark: format!("{COMMIT_PREFIX}{}", unique()),
+            uploads: Vec::new(),
+            completed: Mutex::default(),
+            attempts: None,
+            monitor: Arc::clone(monitor),
+        };
         let success = pending.key(SUCCESS)?;
-        Self::await_turn(|| block_on(pending.other_mark()))?;
+        pending.await_turn(|| wait(pending.other_mark(), monitor))?;
         // These find a missing right before the job runs, and leave nothing.
         block_on(async {
-            let id = s3.ask(s3.client.create_multipart(&success)).await?;
-            _ = pending.abort(&success, &id).await;
+            let id = s3.insist(|| s3.client.create_multipart(&success)).await?;
+            if pending.abort(&success, &id).await.is_err() {
+                // The job can do without that right, and its end says what is left.
+                pending.uploads.push((success, std::future::ready(Ok(id)).boxed().shared()));
+            }
             pending.remove(pending.key(&pending.mark)?).await
         })?;
         Ok(pending)
+    }
+
+    fn location(&self, path: &Path) -> Location {
+        Location::new(Address::S3(self.s3.bucket.clone()), path)
     }
 
     fn key(&self, name: impl AsRef<Path>) -> io::Result<Key> {
@@ -79,17 +98,8 @@ impl Pending {
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 
-    /// The library does not repeat a deletion whose connection has broken.
     async fn remove(&self, key: Key) -> io::Result<()> {
-        let (started, mut tries) = (Instant::now(), 0);
-        loop {
-            tries += 1;
-            let answer = found(self.s3.ask(self.s3.client.delete(&key)).await);
-            let is_broken = answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
-            if !is_broken || tries == 4 || started.elapsed().as_secs() >= 3 {
-                return answer.map(drop);
-            }
-        }
+        found(self.s3.insist(|| self.s3.client.delete(&key)).await).map(drop)
     }
 
     async fn put_empty(&self, name: &str) -> io::Result<()> {
@@ -112,13 +122,14 @@ impl Pending {
     }
 
     /// Asks until no other run's mark is in the way, or too long has passed.
-    fn await_turn(in_the_way: impl Fn() -> io::Result<Option<OsString>>) -> io::Result<()> {
+    fn await_turn(&self, in_the_way: impl Fn() -> io::Result<Option<OsString>>) -> io::Result<()> {
         let started = Instant::now();
         while let Some(mark) = in_the_way()? {
+            self.monitor.check().map_err(io::Error::other)?;
             if started.elapsed() > OTHER_COMMIT {
-                let mark = printable(mark.as_encoded_bytes(), 100);
+                let remedy = how_to_unmark(&self.location(&self.target.join(mark)));
                 return Err(io::Error::other(format!(
-                    "another run is putting its parts there, or was stopped while it did; if none is running, delete its {mark} and use --overwrite"
+                    "another run is putting its parts there, or was stopped while it did; if none is running, {remedy}"
                 )));
             }
             // Runs that saw each other must not come back together.
@@ -144,25 +155,34 @@ impl Pending {
     }
 
     async fn abort(&self, key: &Key, id: &String) -> io::Result<()> {
-        let is_completed = self.completed.lock().contains(id);
-        if is_completed { Ok(()) } else { self.s3.ask(self.s3.client.abort_multipart(key, id)).await }
+        if self.completed.lock().contains(id) {
+            return Ok(());
+        }
+        found(self.s3.ask(self.s3.client.abort_multipart(key, id)).await).map(drop)
     }
 
-    /// Aborts the uploads that were not completed, and removes what other processes left.
-    async fn clear_up(&self) -> io::Result<()> {
-        let own = async |(key, id): &(Key, Id)| self.abort(key, &id.clone().await.map_err(io::Error::other)?).await;
-        try_all(self.uploads.iter().map(&own)).await?;
-        let Some(attempts) = &self.attempts else { return Ok(()) };
-        let other = async |child: Child| {
-            let file = key(&attempts.join(child.name))?;
-            if file.extension() == Some(NOTE)
-                && let Some((target, id)) = self.read(&file).await?.split_once('\n')
-            {
-                _ = self.abort(&key(target.as_ref())?, &id.into()).await;
-            }
-            self.remove(file).await
+    /// Aborts this process's uploads that were not completed.
+    async fn clear_own(&self) -> io::Result<()> {
+        let abort = async |(key, id): &(Key, Id)| match id.clone().await {
+            Ok(id) => self.abort(key, &id).await,
+            Err(_) => Ok(()),
         };
-        try_all(timeout(3 * CLEARING_UP, self.s3.list(&key(attempts)?, "")).await??.into_iter().map(&other)).await
+        try_all(self.uploads.iter().map(&abort)).await
+    }
+
+    /// The same for other processes, whose files it removes too.
+    async fn clear_attempts(&self) -> io::Result<()> {
+        let Some(attempts) = &self.attempts else { return Ok(()) };
+        let clear = async |child: Child| {
+            let (file, mut aborted) = (key(&attempts.join(child.name))?, Ok(()));
+            if file.extension() == Some(NOTE)
+                && let Some((target, id)) = found(self.read(&file).await)?.unwrap_or_default().split_once('\n')
+            {
+                aborted = self.abort(&key(target.as_ref())?, &id.into()).await;
+            }
+            aborted.and(self.remove(file).await)
+        };
+        try_all(clearing_up(3 * CLEARING_UP, self.s3.list(&key(attempts)?, "")).await?.into_iter().map(&clear)).await
     }
 }
 
@@ -170,7 +190,7 @@ impl Staging for Pending {
     fn create(&mut self, name: &str, monitor: &Arc<Monitor>) -> io::Result<Box<dyn NewFile>> {
         let (s3, key, started) = (self.s3, self.key(name)?, self.key(name)?);
         // It goes on if the part is dropped, so that its upload can be aborted.
-        let id = RUNTIME.spawn(async move { s3.ask(s3.client.create_multipart(&started)).await });
+        let id = RUNTIME.spawn(async move { s3.insist(|| s3.client.create_multipart(&started)).await });
         let id: Id = async { Ok(id.await.map_err(io::Error::from)??) }.boxed().shared();
         self.uploads.push((key.clone(), id.clone()));
         Ok(upload(monitor, move |pieces| async move {
@@ -186,9 +206,10 @@ impl Staging for Pending {
     }
 
     fn publish(&mut self, parts: Vec<(String, Receipt)>, check: Check<'_>) -> io::Result<()> {
-        let unfinished = |error| io::Error::other(format!("{error}; its {} may be left, to be deleted", self.mark));
+        let remedy = how_to_unmark(&self.location(&self.target.join(&self.mark)));
+        let unfinished = |error| io::Error::other(format!("{error}; the commit was cut short, so {remedy}"));
         let release = || block_on(self.remove(self.key(&self.mark)?));
-        let old = match Self::await_turn(|| block_on(self.try_to_mark())).and_then(|()| check()) {
+        let old = match self.await_turn(|| block_on(self.try_to_mark())).and_then(|()| check()) {
             Ok(old) => old.unwrap_or_default(),
             Err(error) if error.kind() == io::ErrorKind::NotConnected || release().is_err() => {
                 return Err(unfinished(error));
@@ -201,6 +222,15 @@ impl Staging for Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        _ = block_on(self.clear_up());
+        let clearing = self.monitor.clearing_up.lock();
+        let (own, others) = block_on(futures::future::join(self.clear_own(), self.clear_attempts()));
+        // A warning can block for good, on a pipe that nobody reads.
+        drop(clearing);
+        if let Err(error) = own.and(others) {
+            self.monitor.warn(format!(
+                "unfinished uploads to {} may be left, and billed; `aws s3api list-multipart-uploads` shows them: {error}",
+                self.location(&self.target).shown()
+            ));
+        }
     }
 }

@@ -58,8 +58,8 @@ impl S3 {
     }
 
     pub(super) async fn complete(&self, key: &Key, id: &String, tags: Vec<String>) -> io::Result<()> {
-        let parts = tags.into_iter().map(|content_id| PartId { content_id }).collect();
-        self.ask(self.client.complete_multipart(key, id, parts)).await.map(drop)
+        let parts: Vec<_> = tags.into_iter().map(|content_id| PartId { content_id }).collect();
+        self.insist(|| self.client.complete_multipart(key, id, parts.clone())).await.map(drop)
     }
 }
 
@@ -78,7 +78,7 @@ pub fn attempt(
         let (started, noted) = (key.clone(), note.clone());
         // It goes on if the attempt is dropped, since an upload without a note would stay.
         let id = tokio::spawn(async move {
-            let id = s3.ask(s3.client.create_multipart(&started)).await?;
+            let id = s3.insist(|| s3.client.create_multipart(&started)).await?;
             s3.ask(s3.client.put(&noted, format!("{started}\n{id}").into())).await.map(|_| id)
         });
         let id = id.await??;
@@ -87,7 +87,7 @@ pub fn attempt(
             return Ok(Receipt::Upload { id, parts });
         }
         s3.complete(&key, &id, parts).await?;
-        s3.ask(s3.client.delete(&note)).await.map(|()| Receipt::Attempt(name))
+        s3.insist(|| s3.client.delete(&note)).await.map(|()| Receipt::Attempt(name))
     }))
 }
 
