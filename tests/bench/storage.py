@@ -20,7 +20,7 @@ from cluster.servers import S3, Hdfs, clean_environment
 HDFS_TARGET = 1.2
 S3_TARGET = 2
 BOUND_MB = 160
-# A JVM is slow until it has compiled what it runs.
+# A JVM is slow until it has compiled what it runs, and each client has it run other code.
 WARM_UPS = 2
 
 Server = TypeVar("Server", Hdfs, S3)
@@ -112,11 +112,10 @@ class Storage:
         remote = ToStore("on HDFS", self._reading(hdfs, work), hdfs)
         answer = local.run(arena).answer.replace(arena.data / ".server" / "answer")
         samples: list[dict[str, float]] = []
-        for _ in range(WARM_UPS):
-            self._stream(hdfs, work, str(answer), "/streamed")
-        for _ in range(self.runs):
+        for _ in range(WARM_UPS + self.runs):
             samples.append(self.track.among(work, [remote, local], 1).ours)
             samples[-1]["streaming"] = self._stream(hdfs, work, str(answer), "/streamed")
+        del samples[:WARM_UPS]
         row.seconds = {name: statistics.median(s[name] for s in samples) for name in samples[0]}
         row.ratio = row.seconds["on HDFS"] / (row.seconds["local"] + row.seconds["streaming"])
         row.check = at_most(row.ratio, HDFS_TARGET)

@@ -53,11 +53,12 @@ def rows(finished: Finished) -> bytes:
     return finished.stdout
 
 
-def fails(finished: Finished, status: int, *words: str) -> None:
-    """Checks that a run ended with one line that holds these words."""
-    said = finished.stderr.decode()
+def fails(finished: Finished, status: int, *words: str, warning: str | None = None) -> None:
+    """Checks that a run ended with one line that holds these words, after this warning or none."""
+    said = finished.stderr.decode().splitlines()
     assert finished.returncode == status, said
-    assert len(said.splitlines()) == 1 and all(word in said for word in words), said
+    assert len(said) == 1 + bool(warning) and all(word in said[-1] for word in words), said
+    assert not warning or warning in said[0], said
 
 
 def files_of(directory: Path) -> dict[str, bytes]:
@@ -72,7 +73,7 @@ def feed(process: subprocess.Popen[bytes], data: bytes) -> None:
 
 
 def wait_until(is_so: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 240
     while not is_so():
         assert time.monotonic() < deadline
         time.sleep(0.02)

@@ -5,7 +5,6 @@ import socket
 import socketserver
 import struct
 import threading
-import time
 from collections.abc import Callable, Iterator
 
 from cluster.servers.process import LOOPBACK
@@ -14,10 +13,10 @@ from cluster.servers.process import LOOPBACK
 Judge = Callable[[int], bool]
 
 
-def _copy(source: socket.socket, target: socket.socket, judge: Judge) -> None:
+def _copy(source: socket.socket, target: socket.socket, judge: Judge, piece: int = 1 << 16) -> None:
     passed = 0
     with contextlib.suppress(OSError):
-        while (data := source.recv(1 << 16)) and judge(passed):
+        while (data := source.recv(piece)) and judge(passed):
             target.sendall(data)
             passed += len(data)
     # This wakes the other direction and sends nothing, so that closing sends a reset.
@@ -26,8 +25,8 @@ def _copy(source: socket.socket, target: socket.socket, judge: Judge) -> None:
 
 
 @contextlib.contextmanager
-def relay(port: int, judge: Judge) -> Iterator[str]:
-    """The URL of a relay to an HTTP server on loopback."""
+def relay(port: int, judge: Judge, piece: int = 1 << 16) -> Iterator[str]:
+    """The URL of a relay to an HTTP server on loopback, whose answers it passes on in pieces."""
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
@@ -35,7 +34,7 @@ def relay(port: int, judge: Judge) -> Iterator[str]:
                 requests = (self.request, server, lambda _: True)
                 asking = threading.Thread(target=_copy, args=requests, daemon=True)
                 asking.start()
-                _copy(server, self.request, judge)
+                _copy(server, self.request, judge, piece)
                 server.shutdown(socket.SHUT_RDWR)
                 asking.join()
             self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -52,17 +51,23 @@ def relay(port: int, judge: Judge) -> Iterator[str]:
             server.shutdown()
 
 
-class Latency:
-    """Delays each answer, and counts the most that were on their way at once."""
+class Gate:
+    """Holds answers back until `count` are held at once, or no more are asked for."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._lock, self._waiting, self.most = seconds, threading.Lock(), 0, 0
+    def __init__(self, count: int) -> None:
+        self._count, self._changed, self._held, self.was_full = (
+            count,
+            threading.Condition(),
+            0,
+            False,
+        )
 
     def __call__(self, _: int) -> bool:
-        with self._lock:
-            self._waiting += 1
-            self.most = max(self.most, self._waiting)
-        time.sleep(self._seconds)
-        with self._lock:
-            self._waiting -= 1
+        with self._changed:
+            self._held += 1
+            self.was_full |= self._held >= self._count
+            self._changed.notify_all()
+            while not self.was_full and self._changed.wait(2):
+                pass
+            self._held -= 1
         return True

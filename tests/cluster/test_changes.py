@@ -3,7 +3,7 @@
 import pytest
 
 from cluster import samples
-from cluster.command import Mrhost, fails, feed, finish, rows
+from cluster.command import Mrhost, fails, feed, finish, rows, wait_until
 from cluster.servers import S3, Hdfs
 
 Store = Hdfs | S3
@@ -18,6 +18,23 @@ def test_a_file_that_is_open_is_refused(hdfs: Hdfs, mrhost: Mrhost, home: str, l
         fails(mrhost(*count, env=hdfs.env), 1, path, "still being written")
         hdfs.tool("close", path)
         assert rows(mrhost(*count, env=hdfs.env)) == b"%d\n" % (times * lines)
+
+
+def test_parity_is_not_taken_for_an_unfinished_block(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
+    hdfs.shell("-mkdir", home)
+    hdfs.tool("code", home)
+    # The parity of the first fills two whole blocks.
+    files = {"a": samples.lines(12)[: (4 << 20) - 1] + b"\n", "b": samples.lines(3)}
+    hdfs.put({f"{home}/{name}": text for name, text in files.items()})
+    copy = ("run", "unwrap-lines", hdfs.url + home)
+    assert rows(mrhost(*copy, env=hdfs.env)) == b"".join(files.values())
+    hdfs.tool("create", f"{home}/c")
+    hdfs.tool("write", f"{home}/c", "123", 1 << 20)
+    wait_until(lambda: int(hdfs.shell("-du", f"{home}/c").split()[1]))
+    fails(mrhost("run", "count", f"{hdfs.url}{home}/c", env=hdfs.env), 1, "still being written")
+    hdfs.tool("close", f"{home}/c")
+    assert rows(mrhost("run", "count", f"{hdfs.url}{home}/c", env=hdfs.env)) == b"%d\n" % (1 << 20)
+    hdfs.remove(home)
 
 
 @pytest.mark.parametrize("change", ["replace", "shrink", "remove"])

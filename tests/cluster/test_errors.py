@@ -1,8 +1,9 @@
 """What a user is told when a store refuses, or is not there."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import pytest
 
 from cluster import samples
 from cluster.command import Mrhost, fails, finish, rows
@@ -14,10 +15,10 @@ KEYS = {"AWS_ACCESS_KEY_ID": "some-key", "AWS_SECRET_ACCESS_KEY": "some-secret"}
 
 def test_a_server_that_is_not_there(mrhost: Mrhost, closed_port: str, silent_port: str) -> None:
     def check(address: str, url: str, *flags: str) -> None:
-        started = time.monotonic()
         env = KEYS | {"AWS_ENDPOINT_URL": f"http://{address}"}
-        fails(mrhost("run", "count", *flags, url, env=env), 2, "cannot reach", address)
-        assert time.monotonic() - started < 15
+        # The run's own clock leaves out what a busy machine takes to start and end a process.
+        failed = mrhost("run", "count", "--timeout", "15s", *flags, url, env=env)
+        fails(failed, 2, "cannot reach", address)
 
     rows(mrhost("run", "count"))
     cases = [
@@ -30,8 +31,30 @@ def test_a_server_that_is_not_there(mrhost: Mrhost, closed_port: str, silent_por
         list(pool.map(lambda case: check(*case), cases))
 
 
+@pytest.mark.parametrize("flags", [(), ("-o",)], ids=["input", "output"])
+@pytest.mark.parametrize("url", ["hdfs://{}/in", "s3://bucket/in"])
+def test_the_time_limit_holds_while_a_store_is_silent(
+    mrhost: Mrhost, silent_port: str, url: str, flags: tuple[str, ...]
+) -> None:
+    env = KEYS | {"AWS_ENDPOINT_URL": f"http://{silent_port}"}
+    stopped = mrhost("run", "count", "--timeout", "1s", *flags, url.format(silent_port), env=env)
+    fails(stopped, 3, "--timeout")
+
+
 def test_no_default_cluster(mrhost: Mrhost) -> None:
     fails(mrhost("run", "count", "hdfs:///in"), 2, "HADOOP_CONF_DIR")
+
+
+def test_the_habits_of_hadoop_jar_get_a_hint(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
+    hdfs.put({f"{home}/in": b"1\n"})
+    url = hdfs.url + home
+    for arguments, hint in [
+        ([f"{url}/in", f"{url}/out"], b"put -o before it"),
+        ([f"{url}/in,{url}/in"], b"spaces, not commas"),
+        ([f"{home}/in"], b"needs hdfs:// before it"),
+    ]:
+        failed = mrhost("run", "sum", *arguments, env=hdfs.env)
+        assert failed.returncode == 2 and hint in failed.stderr, failed.stderr
 
 
 def test_no_permission_on_hdfs(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:

@@ -1,19 +1,30 @@
 """Servers that die, and replicas that rot."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from cluster import samples
-from cluster.command import Mrhost, fails, feed, finish, rows
+from cluster.command import Mrhost, fails, feed, finish, rows, wait_until
 from cluster.servers import S3, Hdfs
+from cluster.servers.hdfs import write_settings
 
 
 @pytest.fixture
 def mortal(hdfs: Hdfs) -> Iterator[Hdfs]:
     yield hdfs
     hdfs.revive()
+
+
+@pytest.fixture(scope="module")
+def late(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hdfs]:
+    """A cluster whose DataNode reports what it has stored only every three seconds."""
+    root = tmp_path_factory.mktemp("late")
+    with Hdfs(root, 1, {"dfs.blockreport.incremental.intervalMsec": 3000}) as cluster:
+        yield cluster
+    shutil.rmtree(root)
 
 
 def corrupt(replica: Path) -> None:
@@ -83,10 +94,23 @@ def test_losing_the_cluster_fails_the_job(
         feed(run, samples.lines(3))
     for daemon in mortal.data_nodes if victims == "data_nodes" else [mortal.name_node]:
         daemon.kill()
-    fails(finish(reader), 1, reading)
-    fails(finish(writer), 1, writing)
+    warning = f"{home}/.mrhost-staging-" if victims == "name_node" else None
+    fails(finish(reader), 1, reading, warning=warning)
+    fails(finish(writer), 1, writing, warning=warning)
     mortal.revive()
     assert not {"a", "b"} & set(mortal.names(home))
+
+
+@pytest.mark.parametrize("block_size", ["2m", "16m"])
+def test_a_name_node_that_hears_of_blocks_late(
+    late: Hdfs, mrhost: Mrhost, home: str, block_size: str, tmp_path: Path
+) -> None:
+    write_settings(tmp_path / "hdfs-site.xml", {"dfs.blocksize": block_size, "dfs.replication": 1})
+    text, env = samples.lines(30) * 2, late.env | {"HADOOP_CONF_DIR": str(tmp_path)}
+    rows(finish(mrhost.start("run", "unwrap-lines", "-o", late.url + home, env=env), text))
+    assert late.names(home) == ["_SUCCESS", "part-m-00000"]
+    late.get_file(f"{home}/part-m-00000", tmp_path / "part")
+    assert (tmp_path / "part").read_bytes() == text
 
 
 def test_losing_the_s3_server_fails_the_job(s3: S3, mrhost: Mrhost, home: str) -> None:
@@ -97,10 +121,11 @@ def test_losing_the_s3_server_fails_the_job(s3: S3, mrhost: Mrhost, home: str) -
     writer = mrhost.start("run", "unwrap-lines", "-", *flags, f"{url}/b", env=s3.env)
     for run in (reader, writer):
         feed(run, samples.lines(30))
+    wait_until(lambda: s3.uploads(f"{home}/b"))
     s3.server.kill()
     try:
-        for run in (reader, writer):
-            fails(finish(run), 1, "cannot reach", s3.endpoint)
+        fails(finish(reader), 1, "cannot reach", s3.endpoint)
+        fails(finish(writer), 1, "cannot reach", s3.endpoint, warning=f"uploads to {url}/b")
     finally:
         s3.revive()
     assert s3.names(home) == ["in"]

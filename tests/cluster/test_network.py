@@ -2,12 +2,13 @@
 
 import itertools
 import subprocess
+from concurrent.futures import Future
 
 import pytest
 
 from cluster import samples
 from cluster.command import Mrhost, finish, rows
-from cluster.relay import Latency, relay
+from cluster.relay import Gate, relay
 from cluster.servers import S3
 
 
@@ -16,11 +17,11 @@ def test_small_files_overlap_their_latencies(
     s3: S3, mrhost: Mrhost, home: str, layout: str
 ) -> None:
     s3.put({f"{home}/{layout.format(number)}": b"1\n" for number in range(100)})
-    latency = Latency(0.2)
-    with relay(s3.port, latency) as endpoint:
+    gate = Gate(16)
+    with relay(s3.port, gate) as endpoint:
         env = s3.env | {"AWS_ENDPOINT_URL": endpoint}
         assert rows(mrhost("run", "sum", s3.url + home, "--threads", 1, env=env)) == b"100\n"
-    assert latency.most >= 16
+    assert gate.was_full
 
 
 def test_connections_that_break_change_nothing(s3: S3, mrhost: Mrhost, home: str) -> None:
@@ -40,6 +41,21 @@ def test_connections_that_break_change_nothing(s3: S3, mrhost: Mrhost, home: str
     assert s3.read_dir(f"{home}/out")["part-r-00000"] == samples.sorted_lines(12)
 
 
+def test_a_listing_that_breaks_off_is_asked_for_again(s3: S3, mrhost: Mrhost, home: str) -> None:
+    s3.put({f"{home}/{number:03}": b"1\n" for number in range(200)})
+    breaks: list[bool] = []
+
+    def judge(passed: int) -> bool:
+        """Only the listing of all the files is so long."""
+        breaks.append(passed > 20_000 and not any(breaks))
+        return not breaks[-1]
+
+    with relay(s3.port, judge, piece=4096) as endpoint:
+        env = s3.env | {"AWS_ENDPOINT_URL": endpoint}
+        assert rows(mrhost("run", "sum", s3.url + home, env=env)) == b"200\n"
+    assert any(breaks)
+
+
 OLD = {"_SUCCESS": b"", **{f"part-r-0000{part}": b"old\n" for part in range(3)}}
 NEW = {"_SUCCESS": b"", "part-r-00000": b"a\t1\n", "part-r-00001": b"b\t1\n"}
 
@@ -49,15 +65,15 @@ class Mishap:
 
     def __init__(self, moment: int, *, kills: bool) -> None:
         self._moment, self._kills, self._answers = moment, kills, itertools.count()
-        self._run: subprocess.Popen[bytes] | None = None
+        self._run = Future[subprocess.Popen[bytes]]()
         self.happened = False
 
     def _judge(self, _: int) -> bool:
         if next(self._answers) != self._moment:
             return True
         self.happened = True
-        if self._kills and self._run:
-            self._run.kill()
+        if self._kills:
+            self._run.result().kill()
         return False
 
     def run(self, s3: S3, mrhost: Mrhost, out: str) -> subprocess.CompletedProcess[bytes]:
@@ -65,8 +81,8 @@ class Mishap:
         with relay(s3.port, self._judge) as endpoint:
             flags = ("--reducers", 2, "-o", s3.url + out, "--overwrite")
             env = s3.env | {"AWS_ENDPOINT_URL": endpoint}
-            self._run = mrhost.start("run", "wordcount", *flags, env=env)
-            return finish(self._run, b"a b\n")
+            self._run.set_result(mrhost.start("run", "wordcount", *flags, env=env))
+            return finish(self._run.result(), b"a b\n")
 
 
 def test_any_one_answer_may_be_lost(s3: S3, mrhost: Mrhost, home: str) -> None:

@@ -1,6 +1,7 @@
 """An output directory on both stores: its rules, and runs that fail, are killed or race."""
 
 import json
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -73,17 +74,30 @@ def test_what_replaces_a_private_directory_is_private(
     rows(mrhost(*replace, env=hdfs.env))
     assert hdfs.shell("-stat", "%a %g", f"{home}/out") == b"750 staff\n"
 
-    hdfs.shell("-setfacl", "-m", "group::---,user:bob:rwx", f"{home}/out")
-    rights = hdfs.shell("-getfacl", f"{home}/out")
-    rows(mrhost(*replace, env=hdfs.env))
-    assert hdfs.shell("-getfacl", f"{home}/out") == rights
-
     # Bob cannot give a directory to staff, so his own group gets none of its rights.
-    hdfs.shell("-setfacl", "-b", f"{home}/out")
     hdfs.shell("-chown", "-R", "bob", home)
     hdfs.shell("-chmod", 750, f"{home}/out")
     rows(mrhost(*replace, env=hdfs.env | {"HADOOP_USER_NAME": "bob"}))
     assert hdfs.shell("-stat", "%a", f"{home}/out") == b"700\n"
+
+
+@pytest.mark.parametrize(
+    "entries",
+    ["", "group::---,user:bob:rwx", "group:staff:rwx,mask::r-x", "default:user:bob:r-x"],
+)
+def test_an_access_control_list_is_copied_and_the_parents_is_not(
+    hdfs: Hdfs, mrhost: Mrhost, home: str, entries: str
+) -> None:
+    out = f"{home}/out"
+    hdfs.put({f"{out}/_SUCCESS": b""})
+    hdfs.shell("-chmod", 750, out)
+    if entries:
+        hdfs.shell("-setfacl", "-m", entries, out)
+    hdfs.shell("-setfacl", "-m", "default:user:eve:rwx", home)
+    rights = hdfs.shell("-getfacl", out)
+    rows(mrhost("run", "count", "-o", hdfs.url + out, "--overwrite", env=hdfs.env))
+    assert hdfs.names(out) == ["_SUCCESS", "part-r-00000"]
+    assert hdfs.shell("-getfacl", out) == rights
 
 
 def test_an_output_that_was_set_aside_is_neither_read_twice_nor_missed(
@@ -126,6 +140,8 @@ def test_a_job_that_fails_or_is_interrupted_leaves_nothing(
     assert litter(store, home) == store.names(home) == []
     run = writing(store, mrhost, home)
     run.send_signal(signal.SIGINT)
+    # The end of its input could otherwise overtake the signal.
+    run.wait(240)
     assert finish(run).returncode == -signal.SIGINT
     assert litter(store, home) == store.names(home) == []
 
@@ -150,11 +166,16 @@ def test_what_a_killed_run_left_goes_after_a_day(hdfs: Hdfs, mrhost: Mrhost, hom
 def test_a_commit_that_was_cut_short_is_neither_read_nor_replaced(
     s3: S3, mrhost: Mrhost, home: str
 ) -> None:
+    home += "/Bob's out"
     s3.put({f"{home}/_mrhost-commit-1": b"another run", f"{home}/part-r-00001": b"1\n"})
+    refusals = []
     for pattern in ("", "/part-*"):
-        fails(mrhost("run", "sum", s3.url + home + pattern, env=s3.env), 2, "_mrhost-commit-1")
+        refusals.append(mrhost("run", "sum", s3.url + home + pattern, env=s3.env))
     again = ("run", "count", "-o", s3.url + home, "--overwrite")
-    fails(mrhost(*again, env=s3.env), 2, "delete its _mrhost-commit-1")
+    for refused in [*refusals, mrhost(*again, env=s3.env)]:
+        fails(refused, 2, "--overwrite")
+        remedy = shlex.split(refused.stderr.decode().split("`")[1])
+        assert remedy == ["aws", "s3", "rm", f"{s3.url}{home}/_mrhost-commit-1"]
     s3.request("DELETE", f"{home}/_mrhost-commit-1")
     rows(mrhost(*again, env=s3.env))
     assert s3.read_dir(home) == {"_SUCCESS": b"", "part-r-00000": b"0\n"}

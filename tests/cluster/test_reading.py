@@ -168,20 +168,25 @@ def test_what_a_hadoop_job_wrote(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
     assert hdfs.read_dir(f"{home}/text") == theirs
 
 
-def test_a_name_service_passes_over_a_name_node_that_is_down(
-    hdfs: Hdfs, mrhost: Mrhost, home: str, tmp_path: Path, closed_port: str
+@pytest.mark.parametrize("port", ["closed_port", "silent_port"])
+def test_a_name_service_passes_over_a_name_node_that_is_down_or_frozen(
+    hdfs: Hdfs, mrhost: Mrhost, home: str, tmp_path: Path, port: str, request: pytest.FixtureRequest
 ) -> None:
     hdfs.put({f"{home}/in": b"7\n"})
     settings = {
         "fs.defaultFS": "hdfs://pair",
-        "dfs.ha.namenodes.pair": "a,b",
-        "dfs.namenode.rpc-address.pair.a": closed_port,
+        "dfs.ha.namenodes.pair": "a, b",
+        "dfs.namenode.rpc-address.pair.a": request.getfixturevalue(port),
         "dfs.namenode.rpc-address.pair.b": hdfs.address,
     }
     write_settings(tmp_path / "core-site.xml", settings)
     env = hdfs.env | {"HADOOP_CONF_DIR": str(tmp_path)}
     rows(mrhost("run", "sum", f"hdfs://pair{home}/in", "-o", f"hdfs://{home}/out", env=env))
     assert hdfs.read_dir(f"{home}/out")["part-r-00000"] == b"7\n"
+    hdfs.tool("create", f"{home}/log")
+    hdfs.tool("write", f"{home}/log", "1", 1)
+    fails(mrhost("run", "sum", f"hdfs://pair{home}/log", env=env), 1, "still being written")
+    hdfs.tool("close", f"{home}/log")
 
 
 def test_a_directory_marker_is_no_file(s3: S3, mrhost: Mrhost, home: str) -> None:

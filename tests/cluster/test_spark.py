@@ -3,20 +3,18 @@
 tests/all/cluster covers the planning and the tasks in depth, without Java.
 """
 
-import contextlib
 import os
 import random
 import shlex
 import shutil
 import signal
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from cluster.command import ROOT, Mrhost, fails, files_of, finish, rows
+from cluster.command import ROOT, Mrhost, fails, files_of, finish, rows, wait_until
 from cluster.samples import lines
 from cluster.servers import S3, Hdfs
 from cluster.servers.spark import SETTINGS, Spark, spark_environment
@@ -133,30 +131,20 @@ def test_a_bad_record_fails_the_job_once(mrhost: Mrhost, standalone: Master) -> 
     assert not Path("out").exists() and not list(Path().glob(".mrhost*"))
 
 
-def descendants(pid: int, executor: int = 0) -> Iterator[tuple[int, list[str], int]]:
-    """Each process under `pid`, with its arguments and the executor that it belongs to."""
-    with contextlib.suppress(OSError):
-        words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-        executor = pid if any(word.endswith("ExecutorBackend") for word in words) else executor
-        yield pid, words, executor
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            with contextlib.suppress(OSError):
-                for child in children.read_text().split():
-                    yield from descendants(int(child), executor)
+def parent(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
-def kill_executor_during(step: str, first_task: int) -> int:
-    """Kills an executor of this process's own cluster in mid-task. Gives the task's process."""
-    deadline = time.monotonic() + 200
-    while time.monotonic() < deadline:
-        for pid, words, executor in descendants(os.getpid()):
-            if words[1:3] == ["cluster-task", step] and int(words[3]) >= first_task:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGSTOP)
-                    os.kill(executor, signal.SIGKILL)
-                    return pid
-        time.sleep(0.02)
-    raise TimeoutError(f"no {step} task was seen")
+def kill_executor_during(step: str) -> int:
+    """Kills the executor, of this process's own cluster, whose task is held. Gives the task."""
+    wait_until(lambda: Path(f"held/{step}").is_symlink())
+    task = int(Path(f"held/{step}").readlink().name)
+    executor = task
+    while b"ExecutorBackend" not in Path(f"/proc/{executor}/cmdline").read_bytes():
+        executor = parent(executor)
+    assert parent(parent(executor)) == os.getpid()
+    os.kill(executor, signal.SIGKILL)
+    return task
 
 
 def test_executors_are_killed_during_map_and_reduce(mrhost: Mrhost, standalone: Master) -> None:
@@ -165,19 +153,32 @@ def test_executors_are_killed_during_map_and_reduce(mrhost: Mrhost, standalone: 
     run = ["run", "wordcount", "in", "--reducers", 4]
     rows(local := mrhost(*run, "-o", "local"))
     # With no cache of their own, executors keep compiled code beside the binary.
-    flags = standalone.flags({"spark.executorEnv.MRHOST_CACHE_DIR": "/dev/null/none"})
+    variables = {"MRHOST_CACHE_DIR": "/dev/null/none", "HELD_TASKS": Path("held").resolve()}
+    variables["PYTHONPATH"] = Path(__file__).with_name("holding")
+    Path("held").mkdir()
+    flags = standalone.flags({f"spark.executorEnv.{name}": variables[name] for name in variables})
     process = mrhost.start(*run, "-o", "out", *flags, "--spark-log", "log", env=standalone.env)
     try:
-        # Earlier tasks have finished by then, so their output is lost or already written.
-        tasks = [kill_executor_during("map", 4), kill_executor_during("reduce", 2)]
+        tasks = [kill_executor_during("map"), kill_executor_during("reduce")]
     finally:
         finished = finish(process)
     rows(finished)
     assert files_of(Path("out")) == files_of(Path("local"))
     assert finished.stderr.partition(b" out, ")[0] == local.stderr.partition(b" out, ")[0]
     assert Path("log").read_text().count("ERROR TaskSchedulerImpl: Lost executor") == 2
-    assert not any(Path(f"/proc/{task}/exe").exists() for task in tasks)
+    wait_until(lambda: not any(Path(f"/proc/{task}/exe").exists() for task in tasks))
     assert list(standalone.root.glob("work/*/*/mrhost-cache/*.code"))
+
+
+def test_a_master_that_dies_ends_a_job_with_no_executor(mrhost: Mrhost, tmp_path: Path) -> None:
+    with Spark(tmp_path / "spark", mrhost.code_cache, workers=0) as spark:
+        flags = Master(spark.url, spark.env, spark.root).flags({"spark.log.level": "INFO"})
+        run = ["run", "sum", "numbers.txt", "-o", "out", *flags, "--spark-log", "log"]
+        process, log = mrhost.start(*run, env=spark.env), Path("log")
+        wait_until(lambda: log.exists() and b"Connected to Spark cluster" in log.read_bytes())
+    failed = finish(process)
+    assert failed.returncode == 1 and b"Spark's master is gone" in failed.stderr, failed.stderr
+    assert not Path("out").exists() and not list(Path().glob(".mrhost*"))
 
 
 def test_a_job_that_fails_on_s3_leaves_nothing(

@@ -13,11 +13,14 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FsShell;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.hdfs.protocol.ErasureCodingPolicy;
 import org.apache.hadoop.hdfs.tools.DFSAdmin;
 import org.apache.hadoop.hdfs.tools.DFSck;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
+import org.apache.hadoop.io.erasurecode.ECSchema;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 import org.apache.hadoop.mapreduce.lib.map.TokenCounterMapper;
@@ -58,6 +61,14 @@ public class Shell {
             case "wordcount": return wordCount(conf, words);
             case "put":
                 files.copyFromLocalFile(new Path(words[0]), new Path(words[1]));
+                break;
+            case "code":
+                // Hadoop's own policies need at least three DataNodes.
+                var cluster = (DistributedFileSystem) files;
+                var policy = new ErasureCodingPolicy(new ECSchema("rs", 1, 1), 1 << 20);
+                cluster.addErasureCodingPolicies(new ErasureCodingPolicy[] {policy});
+                cluster.enableErasureCodingPolicy(policy.getName());
+                cluster.setErasureCodingPolicy(new Path(words[0]), policy.getName());
                 break;
             case "names":
                 for (FileStatus status : files.listStatus(new Path(words[0]))) {

@@ -20,7 +20,7 @@ log4j.appender.log.Target=System.err
 log4j.appender.log.layout=org.apache.log4j.SimpleLayout
 """
 # Enough for tests, and quick to start.
-SMALL_JVM = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+SMALL_JVM = ("-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 
 
 def write_settings(path: Path, settings: Mapping[str, object]) -> None:
@@ -73,6 +73,8 @@ class Hdfs:
             "dfs.replication": data_nodes,
             "dfs.heartbeat.interval": 1,
             "dfs.namenode.safemode.extension": 0,
+            # The scanner would mend the replicas that a test has corrupted.
+            "dfs.datanode.scan.period.hours": -1,
             # With so few DataNodes, one that is busier than the others would be passed over.
             "dfs.namenode.redundancy.considerLoad": "false",
             "mapreduce.client.completion.pollinterval": 100,

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from cluster.servers.process import ServerError
@@ -19,11 +20,15 @@ def require(program: str, package: str) -> str:
 
 
 def _install(directory: Path, command: list[str]) -> None:
-    shutil.rmtree(directory, ignore_errors=True)
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise ServerError(f"{' '.join(command)} failed:\n{(result.stdout + result.stderr)[-3000:]}")
-    (directory / ".whole").touch()
+    """A download may fail once for no lasting reason."""
+    for pause in (0, 5, 30):
+        time.sleep(pause)
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.parent.mkdir(parents=True, exist_ok=True)
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if result.returncode == 0:
+            return (directory / ".whole").touch()
+    raise ServerError(f"{' '.join(command)} failed:\n{(result.stdout + result.stderr)[-3000:]}")
 
 
 def hadoop_jars() -> Path:
@@ -31,7 +36,7 @@ def hadoop_jars() -> Path:
     pom = Path(__file__).with_name("pom.xml")
     jars = INSTALLED / f"hadoop-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not (jars / ".whole").exists():
-        maven = [require("mvn", "Maven, such as Debian's maven"), "-q", "-B", "-f", str(pom)]
+        maven = [require("mvn", "Maven, such as Debian's maven"), "-q", "-B", "-U", "-f", str(pom)]
         _install(jars, [*maven, "dependency:copy-dependencies", f"-DoutputDirectory={jars}"])
     return jars
 

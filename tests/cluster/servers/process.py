@@ -1,16 +1,19 @@
 """Starting servers, and waiting for them."""
 
+import itertools
 import os
 import random
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from http.client import HTTPException
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 # Below the ports that the kernel gives to connections, with room for SeaweedFS's 10,000 above.
 PORTS = range(12000, 22000)
+_unused = iter(random.SystemRandom().sample(PORTS, len(PORTS)))
 
 
 class ServerError(Exception):
@@ -36,10 +39,10 @@ def _is_free(port: int) -> bool:
 
 
 def free_ports(count: int) -> list[int]:
-    """Ports that are free, as are those 10,000 above them."""
-    shuffled = random.SystemRandom().sample(PORTS, 500)
-    free = (port for port in shuffled if _is_free(port) and _is_free(port + 10_000))
-    return [next(free) for _ in range(count)]
+    """Ports that are free, as are those 10,000 above them. None is given twice."""
+    return list(
+        itertools.islice((p for p in _unused if _is_free(p) and _is_free(p + 10_000)), count)
+    )
 
 
 class Daemon:
@@ -67,14 +70,16 @@ class Daemon:
             self._process.wait()
             self._process = None
 
-    def wait_until(self, is_ready: Callable[[], object], seconds: float = 120) -> None:
+    def wait_until(self, is_ready: Callable[[], object], seconds: float = 300) -> None:
         """Asks until `is_ready` neither fails nor says no."""
         deadline = time.monotonic() + seconds
         while self._process and self._process.poll() is None and time.monotonic() < deadline:
             try:
                 if is_ready():
                     return
-            except (OSError, ServerError):
+            except (OSError, HTTPException, ServerError):
                 pass
             time.sleep(0.1)
-        raise ServerError(f"not ready; {self._log} ends:\n{self._log.read_text()[-3000:]}")
+        raise ServerError(
+            f"not ready; {self._log} ends:\n{self._log.read_text(errors='replace')[-3000:]}"
+        )

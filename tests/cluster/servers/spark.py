@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from cluster.servers.process import LOOPBACK, Daemon, ServerError, free_ports
 
-WORKERS = 2
 SETTINGS = {
     "spark.driver.host": LOOPBACK,
     "spark.driver.bindAddress": LOOPBACK,
@@ -47,10 +46,10 @@ def spark_environment(scratch: Path, code_cache: Path) -> dict[str, str]:
 
 
 class Spark:
-    """A master and two workers with a core each. The workers know nothing of any store."""
+    """A master, and workers with a core each. The workers know nothing of any store."""
 
-    def __init__(self, root: Path, code_cache: Path, memory: str = "1g") -> None:
-        port, self._page, *pages = free_ports(2 + WORKERS)
+    def __init__(self, root: Path, code_cache: Path, memory: str = "1g", workers: int = 2) -> None:
+        port, self._page, *pages = free_ports(2 + workers)
         self.url, self.root = f"spark://{LOOPBACK}:{port}", root
         self.env = spark_environment(root, code_cache)
 
@@ -78,7 +77,7 @@ class Spark:
             self._master.wait_until(self.state)
             for worker in self._workers:
                 worker.start()
-            self._master.wait_until(lambda: self.state()["aliveworkers"] == WORKERS)
+            self._master.wait_until(lambda: self.state()["aliveworkers"] == len(self._workers))
         except BaseException:
             self.__exit__()
             raise
