@@ -12,9 +12,6 @@ use syn::{Item, UseTree, Visibility};
 
 use crate::support::root;
 
-/// The modules whose files count as one.
-const AS_ONE: [&str; 1] = ["shuffle::"];
-
 type Names = Vec<String>;
 
 #[derive(Default)]
@@ -121,8 +118,6 @@ fn there_is_no_cycle() {
     for file in ["host/src/lib.rs", "host/src/bin/mrhost/main.rs"] {
         let mut modules = Crate::default();
         modules.read(Vec::new(), &root().join(file));
-        let mut cycles = modules.cycles();
-        cycles.retain(|[from, _]| !AS_ONE.iter().any(|whole| from.starts_with(whole)));
-        assert_eq!(cycles, BTreeSet::new(), "in {file}");
+        assert_eq!(modules.cycles(), BTreeSet::new(), "in {file}");
     }
 }

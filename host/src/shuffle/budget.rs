@@ -1,5 +1,8 @@
 //! How `--memory` is shared out.
 
+/// A run this light is sorted within the processor's cache.
+pub const CACHED_RUN_WEIGHT: usize = 8 << 20;
+
 /// The bytes that each part of the engine may hold.
 ///
 /// While mapping, a thread's share goes to its sort buffer (a half), its hash table (a quarter)

@@ -2,6 +2,7 @@
 
 use mrhost_wire::Bytes;
 
+use super::budget::CACHED_RUN_WEIGHT;
 use super::partition::HashPartitioner;
 use super::record::{SORT_OVERHEAD, write_header};
 use super::run::RunWriter;
@@ -10,12 +11,15 @@ use super::{Budget, Shuffle, key};
 use crate::plan::Partitioning;
 use crate::{Result, memory};
 
+/// Room for a record's header, part and sequence, and for the excess of a copy in one move.
+const SLACK_BYTES: usize = 96;
+
 /// The weight of a thread's next run. The first are sorted within the processor's cache. Later ones
 /// grow so that they never become too many, and under a small budget all are as large as it allows.
 fn run_weight(budget: Budget, earlier_runs: usize) -> usize {
-    const FIRST: usize = 8 << 20;
-    let doublings = if budget.retained < 32 * FIRST { 8 } else { (earlier_runs * budget.threads / 256).min(8) };
-    budget.sort_buffer.min(FIRST << doublings)
+    let doublings =
+        if budget.retained < 32 * CACHED_RUN_WEIGHT { 8 } else { (earlier_runs * budget.threads / 256).min(8) };
+    budget.sort_buffer.min(CACHED_RUN_WEIGHT << doublings)
 }
 
 /// Records that are yet to be sorted into a run.
@@ -61,7 +65,7 @@ impl<'a> Buffer<'a> {
     #[inline(always)]
     pub fn push(&mut self, key: Bytes<'_>, value: Bytes<'_>, folded: bool) -> Result<()> {
         let (start, (sequence, sequence_len)) = (self.bytes.len(), &self.sequence);
-        memory::reserve(&mut self.bytes, start + key.len() + value.len() + 96, self.max_weight + (64 << 10));
+        memory::reserve(&mut self.bytes, start + key.len() + value.len() + SLACK_BYTES, self.max_weight + (64 << 10));
         self.sorter.push(start);
         if let Some(partitioner) = &mut self.partitioner {
             write_header(2 + key.len() + sequence_len, value.len(), folded, &mut self.bytes);

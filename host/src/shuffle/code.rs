@@ -1,11 +1,23 @@
 //! Numbering keys so that the numbers keep the order of their leading bytes.
 
+use mrhost_wire::Bytes;
 use multiversion::multiversion;
 use wide::u8x16;
 
-use super::sort::{key, offset};
+use super::record::Record;
 
 const SAMPLE_KEYS: usize = 256;
+
+/// An entry has its record's offset in the low half, and room for a number in the high half.
+#[inline(always)]
+pub fn offset(entry: u64) -> usize {
+    entry as u32 as usize
+}
+
+#[inline(always)]
+pub fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
+    Record::at(bytes, offset(entry)).key
+}
 
 /// What occurs in 16 places of some keys. Past its end a key has zeros, so the zero is set apart
 /// from the range of the other values.

@@ -36,7 +36,7 @@ impl<'a> Collector<'a> {
     pub fn new(shuffle: &'a Shuffle<'a>) -> Self {
         let combined = match shuffle.schema.combining {
             Combining::Nothing => None,
-            Combining::Folds => Folder::new(shuffle.schema).map(Combined::Folded),
+            Combining::Folds => Folder::new(shuffle.schema).map(Folder::with_tallies).map(Combined::Folded),
             Combining::Guest => Some(Combined::Gathered(Gathered::new(shuffle))),
         };
         let (keys, values) = Default::default();
@@ -80,7 +80,8 @@ impl<'a> Collector<'a> {
         };
         self.ids.clear();
         let keys = codec.encode(&pairs.columns, if codec.is_constant() { 1 } else { pairs.rows }, &mut self.keys);
-        self.table.look_up(&keys, &mut self.ids);
+        let tally = if let Combined::Folded(folder) = combined { folder.tally() } else { &[] };
+        self.table.look_up(&keys, tally, &mut self.ids);
         self.gauge.pairs += pairs.rows;
         let table_size = self.table.size_with(pairs.rows);
         let full = match combined {
@@ -90,6 +91,7 @@ impl<'a> Collector<'a> {
                 table_size + folder.size() > budget.table
             }
             Combined::Gathered(gathered) => {
+                // A constant key was looked up only once.
                 self.ids.resize(pairs.rows, 0);
                 gathered.add(&self.ids, &BlockRef { rows: pairs.rows, columns: values.to_vec() });
                 let crowded = table_size + gathered.size() > budget.table;

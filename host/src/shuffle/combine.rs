@@ -3,6 +3,7 @@
 use mrhost_wire::{Block, BlockRef, Column, Groups};
 
 use super::Shuffle;
+use super::sort::counts_to_starts;
 use super::table::Table;
 use crate::Result;
 use crate::report::Counter;
@@ -98,7 +99,7 @@ impl Gathered {
         // Sorting the rows by shard first lets each shard take its own in one go.
         let mut starts = vec![0_u32; shards.len() + 1];
         ids.iter().for_each(|&id| starts[id as usize / SHARD_KEYS + 1] += 1);
-        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        counts_to_starts(&mut starts);
         rows.resize(ids.len(), 0);
         let order = &mut rows[..];
         for (row, &id) in (0..).zip(&*ids) {
@@ -162,7 +163,7 @@ impl Gathered {
             self.call(number, round)?;
             self.sorted.columns.iter_mut().for_each(|column| column.bytes = Vec::new());
             let shard = &mut self.shards[number];
-            (shard.settled, shard.due) = (shard.ids.len(), (8 * shard.ids.len()).max(MIN_ROUND_VALUES));
+            (shard.settled, shard.due) = (shard.ids.len(), (16 * shard.ids.len()).max(MIN_ROUND_VALUES));
             self.size += shard.size();
         }
         Ok(())
@@ -216,7 +217,7 @@ impl Gathered {
         let (mut ids, ends) = (std::mem::take(&mut shard.ids), &mut *self.ends);
         ends.fill(0);
         ids.iter().for_each(|&id| ends[id as usize % SHARD_KEYS] += 1);
-        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        counts_to_starts(ends);
         // Each id becomes the row that its value moves to.
         for id in &mut ids {
             let next = &mut ends[*id as usize % SHARD_KEYS];

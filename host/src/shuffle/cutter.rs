@@ -124,8 +124,9 @@ impl<'a> Cutter<'a> {
                 self.finished = true;
                 break Some(self.shuffle.schema.parts);
             };
-            weight += page.len + page.records * SORT_OVERHEAD;
-            self.taken_weight += page.len + page.records * SORT_OVERHEAD;
+            let page_weight = page.len + page.records * SORT_OVERHEAD;
+            weight += page_weight;
+            self.taken_weight += page_weight;
             if let Some((bound, ends_task)) = self.cut_after(&page.first_key, weight) {
                 self.bound = Some(bound);
                 break ends_task.then_some(self.part);

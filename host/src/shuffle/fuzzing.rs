@@ -1,7 +1,7 @@
 //! Damaging runs on purpose.
 
 use super::Shuffle;
-use super::run::Place;
+use super::run::Stored;
 use crate::Result;
 
 impl Shuffle<'_> {
@@ -11,7 +11,7 @@ impl Shuffle<'_> {
             let mut bytes = vec![0; segment.data_len + segment.index_len];
             segment.read(0, &mut bytes)?;
             change(&mut bytes);
-            segment.place = Place::Memory(bytes.into());
+            segment.place = Stored::Memory(bytes.into());
         }
         Ok(())
     }

@@ -44,6 +44,11 @@ impl<'a> Record<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn weight(&self) -> usize {
+        self.whole.len() + SORT_OVERHEAD
+    }
+
     /// Where the next record starts.
     #[inline(always)]
     pub fn end(&self) -> usize {

@@ -20,13 +20,13 @@ pub fn damaged() -> Error {
     Error::new(ErrorKind::Storage, "a temporary file was damaged while the job ran")
 }
 
-pub enum Place {
+pub enum Stored {
     Memory(bytes::Bytes),
     Disk(Extent),
 }
 
 pub struct Segment {
-    pub place: Place,
+    pub place: Stored,
     pub data_len: usize,
     pub index_len: usize,
 }
@@ -34,14 +34,14 @@ pub struct Segment {
 impl Segment {
     pub fn read(&self, from: usize, into: &mut [u8]) -> Result<()> {
         match &self.place {
-            Place::Memory(bytes) => into.copy_from_slice(&bytes[from..][..into.len()]),
-            Place::Disk(extent) => extent.read(from, into)?,
+            Stored::Memory(bytes) => into.copy_from_slice(&bytes[from..][..into.len()]),
+            Stored::Disk(extent) => extent.read(from, into)?,
         }
         Ok(())
     }
 
     pub fn index(&self) -> Result<bytes::Bytes> {
-        if let Place::Memory(bytes) = &self.place {
+        if let Stored::Memory(bytes) = &self.place {
             return Ok(bytes.slice(self.data_len..));
         }
         let mut index = vec![0; self.index_len];
@@ -115,7 +115,7 @@ impl<'a> RunWriter<'a> {
     /// Adds a record whose key is no less than the last one's.
     #[inline(always)]
     pub fn push(&mut self, record: Record<'_>) -> Result<()> {
-        let weight = record.whole.len() + SORT_OVERHEAD;
+        let weight = record.weight();
         if weight > self.page_room {
             self.open_page(record.key.get())?;
         }
@@ -157,11 +157,11 @@ impl<'a> RunWriter<'a> {
         }
         let place = if self.slab.capacity() >= self.data.len() {
             self.slab.extend_from_slice(&self.data);
-            Place::Memory(self.slab.split().freeze())
+            Stored::Memory(self.slab.split().freeze())
         } else {
             self.store.counters.add(Counter::Spilled, self.segment_records);
             self.store.counters.add(Counter::SpilledBytes, self.data.len());
-            Place::Disk(self.file.append(&self.data)?)
+            Stored::Disk(self.file.append(&self.data)?)
         };
         self.run.segments.push(Segment { place, data_len, index_len });
         self.run.weight += data_len + std::mem::take(&mut self.segment_records) * SORT_OVERHEAD;

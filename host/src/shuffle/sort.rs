@@ -5,9 +5,7 @@
 //! only 24. A radix sort orders those numbers, and keys that still tie are sorted from the next
 //! place on.
 
-use mrhost_wire::Bytes;
-
-use super::code::{Code, Survey, number};
+use super::code::{Code, Survey, key, number, offset};
 use super::record::Record;
 use crate::memory;
 
@@ -21,7 +19,6 @@ const MAX_MERGED_LISTS: usize = 3;
 /// Records, and the order in which they are read.
 #[derive(Default)]
 pub struct Sorter {
-    /// A record's offset in the low half, and scratch space in the high half.
     entries: Vec<u64>,
     spare: Vec<u64>,
 }
@@ -104,16 +101,6 @@ fn merge(bytes: &[u8], entries: &mut [u64], left: &mut [u64]) {
         (next_left, next_right) = (next_left + usize::from(!swap), next_right + usize::from(swap));
     }
     entries[next_left + next_right - middle..next_right].copy_from_slice(&left[next_left..]);
-}
-
-#[inline(always)]
-pub fn offset(entry: u64) -> usize {
-    entry as u32 as usize
-}
-
-#[inline(always)]
-pub fn key(bytes: &[u8], entry: u64) -> Bytes<'_> {
-    Record::at(bytes, offset(entry)).key
 }
 
 /// Sorts entries whose keys agree on their first `depth` bytes, counting a key as zeros past its end.
@@ -225,6 +212,12 @@ fn sort_few(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: usi
     }
 }
 
+/// Replaces the size of each bucket with the place where it starts.
+#[inline(always)]
+pub fn counts_to_starts(counts: &mut [u32]) {
+    counts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+}
+
 /// Sorts entries by the low `bits` of their high halves, keeping the order of equal ones.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn radix_sort<'a>(mut from: &'a mut [u64], mut to: &'a mut [u64], bits: u32) {
@@ -240,7 +233,7 @@ fn radix_sort<'a>(mut from: &'a mut [u64], mut to: &'a mut [u64], bits: u32) {
     from.iter().for_each(|&entry| starts[(entry >> 32) as usize & mask] += 1);
     for pass in 0..passes {
         let shift = (32 + pass * width).min(63);
-        starts[..=mask].iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        counts_to_starts(&mut starts[..=mask]);
         let mut place = |entry: u64| {
             let start = &mut starts[(entry >> shift) as usize & mask];
             to[*start as usize] = entry;

@@ -9,7 +9,7 @@ use multiversion::multiversion;
 use crate::memory;
 
 /// How many keys take each step of a lookup together, so that their cache misses overlap.
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 const INLINE_BYTES: usize = 15;
 /// The last byte of a long key's head.
 const LONG: u8 = 0xFF;
@@ -36,7 +36,7 @@ pub struct Table {
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], ids: &mut [u32]) {
+fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_id: &[i64], ids: &mut [u32]) {
     let (mut heads, mut hashes) = ([0; BATCH], [0; BATCH]);
     let (slots, known, mask) = (&table.slots[..], &table.heads[..], table.slots.len() - 1);
     for ((head, hash), &cell) in heads.iter_mut().zip(&mut hashes).zip(cells) {
@@ -52,6 +52,9 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], ids
         }
         *id = (slots[at] & ID_MASK).wrapping_sub(1);
         memory::prefetch(known, *id as usize);
+        if !by_id.is_empty() {
+            memory::prefetch(by_id, *id as usize);
+        }
     }
     let (mut unsure, mut unsure_len) = ([0_u8; BATCH], 0);
     for (at, (&id, &head)) in ids.iter().zip(&heads).enumerate() {
@@ -140,8 +143,9 @@ impl Table {
         (self.mix(head).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
     }
 
-    /// Appends each key's id to `ids`, adding the keys that are new.
-    pub fn look_up(&mut self, keys: &ColumnRef<'_>, ids: &mut Vec<u32>) {
+    /// Appends each key's id to `ids`, adding the keys that are new. Each one's item of `by_id` is
+    /// fetched into the cache together with its head, so that the two waits overlap.
+    pub fn look_up(&mut self, keys: &ColumnRef<'_>, by_id: &[i64], ids: &mut Vec<u32>) {
         let (start, most) = (ids.len(), self.len() + keys.cells.len());
         if self.slots_for(most) > self.slots.len() {
             self.grow(self.slots_for(most));
@@ -149,7 +153,7 @@ impl Table {
         memory::reserve(&mut self.heads, most, usize::MAX);
         ids.resize(start + keys.cells.len(), 0);
         for (cells, ids) in keys.cells.chunks(BATCH).zip(ids[start..].chunks_mut(BATCH)) {
-            look_up_batch(self, keys, cells, ids);
+            look_up_batch(self, keys, cells, by_id, ids);
         }
     }
 

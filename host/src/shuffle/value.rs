@@ -6,6 +6,8 @@
 
 use mrhost_wire::{Block, Bytes, Column, ColumnRef, span};
 
+use super::window::STEP;
+
 const TAG_FOLLOWS: u8 = 15;
 
 /// A number's first byte and the number itself, and how many bytes those take.
@@ -122,11 +124,10 @@ pub fn decode(records: &ColumnRef<'_>, values: &mut [[u8; 8]], out: &mut Block) 
 
 /// Decodes the next field of each value if all are numbers with a short tag, and else changes nothing.
 fn decode_numbers(records: &ColumnRef<'_>, values: &mut [[u8; 8]], out: &mut Column) -> bool {
-    const BATCH: usize = 256;
-    if out.kind.is_string() || values.len() > BATCH {
+    if out.kind.is_string() || values.len() > STEP {
         return false;
     }
-    let (records, mut fields) = (*records, ([0; BATCH], [0; BATCH]));
+    let (records, mut fields) = (*records, ([0; STEP], [0; STEP]));
     let (firsts, words) = (&mut fields.0[..values.len()], &mut fields.1[..values.len()]);
     for ((first, word), &value) in firsts.iter_mut().zip(&mut *words).zip(&*values) {
         let [byte, number @ ..] = records.resolve(value).window::<9>();

@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use super::{Label, Routing};
 use crate::Result;
 use crate::report::Counter;
+use crate::shuffle::budget::CACHED_RUN_WEIGHT;
 use crate::shuffle::record::write_header;
 use crate::shuffle::run::Run;
 use crate::shuffle::{Budget, Shuffle};
@@ -13,8 +14,6 @@ use crate::shuffle::{Budget, Shuffle};
 const BLOCK_BYTES: usize = 512 << 10;
 /// What a partition should get of one run. Lighter runs are held back and merged, which costs another sort.
 const SLICE_WEIGHT: usize = 256 << 10;
-/// A run this light is sorted within the processor's cache.
-const CACHED_RUN_WEIGHT: usize = 8 << 20;
 
 /// Takes a block, after its partition.
 type Outlet<'a> = &'a mut (dyn FnMut(u32, &[u8]) -> Result<()> + Send);

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::shuffle::Shuffle;
-use crate::shuffle::record::SORT_OVERHEAD;
 
 /// A bound's start serves as well as all of it: no group's keys lie on both sides of either.
 const MAX_BOUND_BYTES: usize = 256;
@@ -38,7 +37,7 @@ impl Shuffle<'_> {
                 let group = self.codec.stored_group(record.key.get());
                 bounds.push(group[..group.len().min(MAX_BOUND_BYTES)].to_vec().into());
             }
-            weight += (record.whole.len() + SORT_OVERHEAD) as u64;
+            weight += record.weight() as u64;
             Ok(())
         })?;
         bounds.truncate(partitions as usize - 1);

@@ -1,7 +1,7 @@
 //! Exact sums, minimums and maximums of any number of decimals.
 
 use std::cmp::Ordering;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use mrhost_wire::{Bytes, Decimal};
 use num_bigint::BigInt;
@@ -18,7 +18,7 @@ pub struct Big {
 impl Big {
     /// The coefficient under an exponent no larger than its own.
     pub fn scaled_to(&self, exponent: i32) -> BigInt {
-        static POWERS: [OnceLock<BigInt>; 2048] = [const { OnceLock::new() }; 2048];
+        static POWERS: LazyLock<Vec<OnceLock<BigInt>>> = LazyLock::new(|| vec![OnceLock::new(); 2048]);
         let shift = (self.exponent - exponent) as u32;
         let power = || BigInt::from(10).pow(shift);
         match POWERS.get(shift as usize) {
@@ -91,10 +91,12 @@ impl Accumulator {
     /// Takes one value.
     #[inline(never)]
     pub fn take(&mut self, keeps: Keeps, value: Decimal, bigs: &mut Vec<Big>) {
-        match (keeps, value.checked_mul(value).filter(|_| keeps == Keeps::SumOfSquares)) {
-            (_, Some(square)) => self.merge(keeps, square, 1, bigs),
-            (Keeps::SumOfSquares, None) => self.add_big(&Big::from(value).times(&value.into()), 1, bigs),
-            _ => self.merge(keeps, value, 1, bigs),
+        if keeps != Keeps::SumOfSquares {
+            self.merge(keeps, value, 1, bigs);
+        } else if let Some(square) = value.checked_mul(value) {
+            self.merge(keeps, square, 1, bigs);
+        } else {
+            self.add_big(&Big::from(value).times(&value.into()), 1, bigs);
         }
     }
 

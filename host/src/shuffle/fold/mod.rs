@@ -3,14 +3,16 @@
 mod exact;
 mod pass;
 mod rounding;
+mod summary;
+mod tally;
 
 use mrhost_wire::{Block, Bytes, Column, ColumnRef, Kind, WIDE, write_scaled};
 
 use self::exact::{Accumulator, BIG_BYTES, Big, Keeps};
 use self::pass::Pass;
 pub use self::pass::Slots;
+use self::tally::Tally;
 use super::Schema;
-use super::run::damaged;
 use crate::plan::Fold;
 use crate::{Error, ErrorKind, Result, memory};
 
@@ -27,7 +29,11 @@ pub struct Folder {
     /// For each of a key's accumulators, the field that it reads and what it keeps.
     layout: Vec<(usize, Keeps)>,
     outcomes: Vec<Outcome>,
+    keys: usize,
+    /// Keys at the end may lack theirs, while tallies hold all of their values.
     accumulators: Vec<Accumulator>,
+    /// One in front of each of a key's accumulators, or none.
+    tallies: Vec<Tally>,
     /// What a new key's accumulators start as. Their exponents follow the data, so that a key's
     /// first value takes the fast path too.
     blank: Vec<Accumulator>,
@@ -62,30 +68,44 @@ impl Folder {
             }
         }
         let (blank, must_fit) = (vec![Accumulator::default(); layout.len()], schema.reduce.is_guest());
-        Some(Self { layout, outcomes, accumulators: Vec::new(), blank, bigs: Vec::new(), must_fit })
+        Some(Self {
+            layout,
+            outcomes,
+            keys: 0,
+            accumulators: Vec::new(),
+            tallies: Vec::new(),
+            blank,
+            bigs: Vec::new(),
+            must_fit,
+        })
     }
 
+    /// For keys that come in any order. It can then only [`encode`](Self::encode) them, not finish them.
+    pub fn with_tallies(self) -> Self {
+        Self { tallies: vec![Tally::default(); self.layout.len()], ..self }
+    }
+
+    /// The bytes that it holds once every key has its accumulators, as any batch may bring about.
     pub fn size(&self) -> usize {
-        size_of_val(&self.accumulators[..]) + self.bigs.len() * BIG_BYTES
+        let tallies: usize = self.tallies.iter().map(|tally| size_of_val(tally.cells())).sum();
+        self.keys * size_of_val(&self.blank[..]) + tallies + self.bigs.len() * BIG_BYTES
+    }
+
+    /// The first tally in use, which is worth fetching from ahead of time.
+    pub fn tally(&self) -> &[i64] {
+        self.tallies.iter().map(Tally::cells).find(|cells| !cells.is_empty()).unwrap_or_default()
     }
 
     pub fn clear(&mut self) {
+        self.keys = 0;
         self.accumulators.clear();
+        self.tallies.iter_mut().for_each(Tally::clear);
         self.bigs.clear();
     }
 
     /// Gives each of `keys` keys its accumulators.
     pub fn grow(&mut self, keys: usize) {
-        let len = keys * self.layout.len();
-        memory::reserve(&mut self.accumulators, len, usize::MAX);
-        match self.blank[..] {
-            [blank] => self.accumulators.resize(len.max(self.accumulators.len()), blank),
-            _ => {
-                while self.accumulators.len() < len {
-                    self.accumulators.extend_from_slice(&self.blank);
-                }
-            }
-        }
+        grow(&mut self.accumulators, &self.blank, keys);
     }
 
     /// Folds a batch of values into the accumulators of `keys` keys.
@@ -95,26 +115,36 @@ impl Folder {
                 blank.exponent = blank.exponent.min(exponent.into());
             }
         }
-        self.grow(keys);
-        let stride = self.layout.len();
-        for (at, &(field, keeps)) in self.layout.iter().enumerate().filter(|_| keys > 0) {
-            Pass {
-                accumulators: &mut self.accumulators[at..],
-                stride,
-                slots,
-                column: &columns[field],
-                keeps,
-                bigs: &mut self.bigs,
+        self.keys = keys;
+        let Self { layout, accumulators, tallies, blank, bigs, .. } = self;
+        let stride = layout.len();
+        for (at, &(field, keeps)) in layout.iter().enumerate().filter(|_| keys > 0) {
+            let column = &columns[field];
+            let carry = |key: usize, (sum, count)| {
+                grow(accumulators, blank, key + 1);
+                accumulators[key * stride + at].merge(keeps, sum, count, bigs);
+            };
+            if let (Keeps::Sum, Some(tally), Slots::Each(slots)) = (keeps, tallies.get_mut(at), slots)
+                && tally.add(keys, slots, column, carry)
+            {
+                continue;
             }
-            .fold()?;
+            grow(accumulators, blank, keys);
+            Pass { accumulators: &mut accumulators[at..], stride, slots, column, keeps, bigs }.fold()?;
         }
         Ok(())
     }
 
-    /// Appends a key's accumulators.
-    pub fn encode(&self, key: usize, out: &mut Vec<u8>) {
+    /// Appends a key's accumulators. It may be called only once for each key.
+    pub fn encode(&mut self, key: usize, out: &mut Vec<u8>) {
         let stride = self.layout.len();
-        self.accumulators[key * stride..][..stride].iter().for_each(|accumulator| accumulator.encode(&self.bigs, out));
+        for (at, blank) in self.blank.iter().enumerate() {
+            let mut accumulator = *self.accumulators.get(key * stride + at).unwrap_or(blank);
+            if let Some((sum, count)) = self.tallies.get(at).and_then(|tally| tally.get(key)) {
+                accumulator.merge(Keeps::Sum, sum, count, &mut self.bigs);
+            }
+            accumulator.encode(&self.bigs, out);
+        }
     }
 
     /// Folds in what [`encode`](Self::encode) wrote, unless it is damaged.
@@ -171,12 +201,25 @@ impl Folder {
     }
 }
 
+fn grow(accumulators: &mut Vec<Accumulator>, blank: &[Accumulator], keys: usize) {
+    let len = keys * blank.len();
+    memory::reserve(accumulators, len, usize::MAX);
+    match blank {
+        &[blank] => accumulators.resize(len.max(accumulators.len()), blank),
+        _ => {
+            while accumulators.len() < len {
+                accumulators.extend_from_slice(blank);
+            }
+        }
+    }
+}
+
 #[cold]
 fn push_big(column: &mut Column, number: &Big, must_fit: bool) -> Result<()> {
     let mut text = Vec::new();
     let digits = number.coefficient.magnitude().to_string();
     write_scaled(number.coefficient < 0.into(), digits.as_bytes(), number.exponent, &mut text);
-    let text = String::from_utf8(text).map_err(|_| damaged())?;
+    let text = String::from_utf8_lossy(&text);
     let unfit = || Error::new(ErrorKind::Job, format!("a sum, {text}, does not fit the type of the reducer's values"));
     match column.kind {
         Kind::Integer => column.push_integer(text.parse().map_err(|_| unfit())?),

@@ -1,11 +1,11 @@
 //! Folding one column of a batch: a tight loop for the common values, and a general path for the rest.
 
-use mrhost_wire::{ColumnRef, Decimal, Kind, NULL, WIDE, power_of_ten};
+use mrhost_wire::{ColumnRef, Decimal, Kind, NULL, power_of_ten};
 
 use super::exact::{Accumulator, Big, Keeps};
+use super::summary::summarize;
 use crate::shuffle::run::damaged;
 use crate::{Error, ErrorKind, Result, memory};
-use multiversion::multiversion;
 
 /// How many rows ahead an accumulator is fetched.
 const PREFETCH_ROWS: usize = 64;
@@ -40,27 +40,6 @@ fn choose(kept: &mut Accumulator, value: i64, exponent: i32, is_better: fn(&i128
     comparable
 }
 
-/// The exponent of a column's numbers with their sum, minimum and maximum, if they all have the same.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
-fn summarize(column: &ColumnRef<'_>) -> Option<(i16, [i128; 3])> {
-    let tag = if column.tags.len() == column.cells.len() { column.tag(0) } else { 0 };
-    let uniform = column.tags.iter().fold(true, |same, other| same & (i16::from_le_bytes(*other) == tag));
-    if !uniform
-        || tag == NULL
-        || tag == WIDE
-        || column.cells.is_empty()
-        || !matches!(column.kind, Kind::Integer | Kind::Decimal)
-    {
-        return None;
-    }
-    // The halves of fewer than 2^31 values cannot overflow.
-    let (mut high, mut low, mut min, mut max) = (0_i64, 0_i64, i64::MAX, i64::MIN);
-    for value in column.cells.iter().map(|cell| i64::from_le_bytes(*cell)) {
-        (high, low, min, max) = (high + (value >> 32), low + (value & 0xFFFF_FFFF), min.min(value), max.max(value));
-    }
-    Some((tag, [(i128::from(high) << 32) + i128::from(low), min.into(), max.into()]))
-}
-
 /// One accumulator of every key, fed one column.
 pub struct Pass<'a> {
     pub accumulators: &'a mut [Accumulator],
@@ -93,19 +72,17 @@ impl Pass<'_> {
 
     /// Folds a whole column into one accumulator with vectors, if all its values have one exponent.
     fn fold_at_once(&mut self) -> bool {
-        let Some(place) = [Keeps::Sum, Keeps::Min, Keeps::Max].iter().position(|&keeps| keeps == self.keeps) else {
+        let Some(all) = matches!(self.slots, Slots::First).then(|| summarize(self.column)).flatten() else {
             return false;
         };
-        let summary = matches!(self.slots, Slots::First).then(|| summarize(self.column)).flatten();
-        let Some((exponent, kept)) = summary.map(|(exponent, summary)| (exponent, summary[place])) else {
-            return false;
+        let kept = match self.keeps {
+            Keeps::Sum | Keeps::Count => all.sum,
+            Keeps::Min => all.min.into(),
+            Keeps::Max => all.max.into(),
+            Keeps::SumOfSquares => return false,
         };
-        self.accumulators[0].merge(
-            self.keeps,
-            Decimal::new(kept, exponent.into()),
-            self.column.cells.len() as u64,
-            self.bigs,
-        );
+        let (kept, count) = (Decimal::new(kept, all.exponent.into()), self.column.cells.len() as u64);
+        self.accumulators[0].merge(self.keeps, kept, count, self.bigs);
         true
     }
 

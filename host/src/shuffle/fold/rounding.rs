@@ -35,7 +35,7 @@ pub fn mean(sum: &Accumulator, bigs: &[Big]) -> f64 {
     }
 }
 
-/// The mean truncated toward zero, as an accumulator's number.
+/// The mean truncated toward zero. One that is too long for an integer comes as the error.
 pub fn whole_mean(sum: &Accumulator, bigs: &[Big]) -> Result<i64, Big> {
     small_mean(sum).map(|(numerator, denominator)| numerator / denominator).ok_or_else(|| {
         let (numerator, denominator) = fraction(&sum.big(bigs), sum.count.into());
