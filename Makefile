@@ -55,13 +55,15 @@ dist: build $(VENV)/dist
 fuzz: wasm-target
 	fuzz/run $(FUZZ)
 
-# BENCH passes flags on, as in BENCH='--group core'.
+# BENCH passes flags on, as in BENCH='--group core'. It times an installed copy, since the linker
+# leaves its own output in small pages of the page cache, which take longer to map.
 bench: wasm-target $(VENV)/bench
 	cargo build --release --locked --features unstoppable
 	install -D $(MRHOST) target/bench/unstoppable
 	cargo build --release --locked --bins --example stream
+	install -D $(MRHOST) target/bench/mrhost
 	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount --package greedy
-	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost $(MRHOST) --unlimited target/bench/unstoppable \
+	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost target/bench/mrhost --unlimited target/bench/unstoppable \
 		--data target/bench/data $(BENCH)
 
 wasm-target:

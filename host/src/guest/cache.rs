@@ -46,7 +46,7 @@ fn is_entry(name: &str) -> bool {
 
 /// What ends an entry. It covers the name too, so an entry is good under no other.
 fn checksum(name: &str, code: impl Read) -> io::Result<[u8; 4]> {
-    let (mut crc, mut code) = (crc32fast::Hasher::new(), BufReader::with_capacity(128 << 10, code));
+    let (mut crc, mut code) = (crc32fast::Hasher::new(), BufReader::with_capacity(32 << 10, code));
     crc.update(name.as_bytes());
     while let len @ 1.. = code.fill_buf()?.len() {
         crc.update(code.buffer());

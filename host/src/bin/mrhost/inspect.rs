@@ -42,7 +42,8 @@ pub fn jobs() -> Result<String> {
     Ok(table("", &BUNDLED.par_iter().map(summary).collect::<Result<Vec<_>>>()?))
 }
 
-pub fn completions(shell: Shell, command: Command) -> Vec<u8> {
+pub fn completions(shell: Shell, mut command: Command) -> Vec<u8> {
+    command.build();
     // Only bash goes on to offer files when no listed value fits, and a job may be a file.
     let with_jobs = |argument: Arg| match argument.get_id().as_str() {
         "job" | "then" if shell == Shell::Bash => {
