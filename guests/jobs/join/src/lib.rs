@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::iter::{repeat, repeat_n};
 
 use mrhost_sdk::prelude::*;
@@ -40,6 +41,8 @@ impl Job for Join {
         let (left, right) = (columns_of(0)?, columns_of(1)?);
         let (left_width, right_width) = (left.len(), right.len());
         plan.stateless().csv_with_others([Column::text(&on)]).value_list(left_width.max(right_width)).group_by(1);
+        let taken: HashSet<_> = left.iter().cloned().collect();
+        let right = right.into_iter().map(|name| if taken.contains(&name) { name + "_right" } else { name });
         plan.columns([on].into_iter().chain(left).chain(right));
         let (keep_left, keep_right) = (how != "inner", how == "full");
         Ok(Self { keep_left, keep_right, left_width, right_width, side: LEFT, rights: Stash::default() })

@@ -2,6 +2,7 @@ use mrhost_sdk::prelude::*;
 
 struct Stats {
     keys: usize,
+    counts_rows: bool,
 }
 
 const OPS: [(&str, Fold); 6] = [
@@ -21,7 +22,7 @@ impl Job for Stats {
         Name columns as the header does, or as #1, #2 and so on if there is none.";
     const PARAMS: &[Param] = &[
         Param::text("key", "The columns to group by, separated by commas"),
-        Param::text("value", "The columns of numbers, separated by commas").required(),
+        Param::text("value", "The columns of numbers, separated by commas, or * to count rows").required(),
         Param::text("ops", "Any of count, min, max, sum, mean and stddev (of a sample)")
             .default("count,min,max,sum,mean"),
     ];
@@ -32,14 +33,24 @@ impl Job for Stats {
             bail!("value and ops must each name at least one");
         }
         let folds = ops.iter().map(|op| fold_named(op)).collect::<Result<Vec<_>>>()?;
-        let results = values.iter().flat_map(|value| ops.iter().map(move |op| format!("{value}_{op}")));
-        plan.reusable().csv(keys.iter().map(Column::text).chain(values.iter().map(Column::number)));
+        let counts_rows = values == ["*"];
+        if counts_rows && (folds != [Fold::Count] || keys.is_empty()) {
+            bail!("value=* counts each key's rows, so it needs a key and ops=count");
+        }
+        let numbers = if counts_rows { &[] } else { &values[..] };
+        let results = numbers.iter().flat_map(|value| ops.iter().map(move |op| format!("{value}_{op}")));
+        let results = results.chain(counts_rows.then(|| "count".into()));
+        plan.reusable().csv(keys.iter().map(Column::text).chain(numbers.iter().map(Column::number)));
         plan.key_list(keys.len()).value_list(values.len()).folds(folds).columns(keys.iter().cloned().chain(results));
-        Ok(Self { keys: keys.len() })
+        Ok(Self { keys: keys.len(), counts_rows })
     }
 
     fn map_row(&mut self, row: Row, out: &mut Emit<Self>) -> Result<()> {
-        out.emit(List(row.texts(..self.keys)), List(row.numbers(self.keys..)))
+        let key = List(row.texts(..self.keys));
+        if self.counts_rows {
+            return out.emit(key, List([Some(Decimal::default())]));
+        }
+        out.emit(key, List(row.numbers(self.keys..)))
     }
 }
 
