@@ -123,6 +123,15 @@ fn every_member_of_every_codec_is_read() {
 }
 
 #[test]
+fn zstd_may_have_a_large_window_and_start_with_a_long_skipped_frame() {
+    let mut encoder = zstd::stream::read::Encoder::new(&b"1\n20\n"[..], 1).unwrap();
+    encoder.window_log(28).unwrap();
+    let mut bytes = [&b"\x50\x2A\x4D\x18\x58\x02\0\0"[..], &[b'\n'; 600]].concat();
+    encoder.read_to_end(&mut bytes).unwrap();
+    assert_eq!(run_on(&bytes, "sort in").rows(), "1\n20\n");
+}
+
+#[test]
 fn damaged_compressed_data_is_an_error_wherever_the_damage_is() {
     let (dir, text) = (Dir::with([]), (0..3000).map(|number| format!("{number}\n")).collect::<String>());
     for (extension, codec, whole) in compressed(text.as_bytes()) {
@@ -144,6 +153,10 @@ fn text_is_text_whatever_it_resembles_and_containers_are_named() {
     assert_eq!(dir.run("count downloaded.gz a b c").rows(), "4\n");
     run_on(b"PK\x03\x04\x14\0\0\0", "count in").ends(1, ["in", "spreadsheet"]);
     run_on(b"\xFD7zXZ\0\0", "count in").ends(1, ["xz"]);
+    run_on(b"\x02\x21\x4C\x18\x10\0\0\0", "count in").ends(1, ["LZ4"]);
+    run_on(b"\x5D\0\0\x80\0\xFF\xFF", "count in").ends(1, ["LZMA"]);
+    run_on(b"\x1F\x9D\x90\x31", "count in").ends(1, ["compress"]);
+    run_on(b"\xFF\xFE\0\0a\0\0\0", "count in --encoding gbk").ends(1, ["UTF-32"]);
     run_on(b"SEQ\x06\x19org.apache", "count in").ends(1, ["SequenceFile"]);
 }
 
@@ -209,6 +222,22 @@ fn the_header_is_the_first_row_with_the_columns() {
     run_on("k,v,v\na,1,2\n", SUM_OF_V).ends(1, ["more than one column is called v", "k,v,v"]);
     run_on("Sales,,\nk,cost,n\na,1,2\n", SUM_OF_V).ends(1, ["the first row is: Sales", "line 2 is: k,cost,n"]);
     assert_eq!(run_on("k,v\n", SUM_OF_V).rows(), "");
+}
+
+#[test]
+fn a_row_of_data_is_no_header_for_a_column_named_by_a_number() {
+    run_on("k,v\na,1\nb,2\nc,3\n", "stats in -p value=2").ends(1, ["no header has the columns 2", "k,v", "#2"]);
+    assert_eq!(run_on("Sales,\nk,2016\na,1\nb,2\n", "stats in -p value=2016 -p ops=sum").rows(), "3\n");
+}
+
+#[test]
+fn a_last_row_of_totals_is_pointed_out_where_the_job_hides_it() {
+    let sum = "stats in -p value=v -p ops=sum -q";
+    for flags in ["", "--split-size 1"] {
+        run_on("k,v\na,1\n\"TOTAL\",1\r\n,\r\n", &format!("{sum} {flags}")).ends(0, ["in: its last row, \"TOTAL\""]);
+        assert_eq!(run_on("k,v\nTotal,1\na,1\n", &format!("{sum} {flags}")).stderr, "");
+    }
+    assert_eq!(run_on("k,v\na,1\nTotal,1\n", &format!("{sum} -p key=k")).stderr, "");
 }
 
 #[test]

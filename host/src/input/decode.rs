@@ -44,8 +44,8 @@ fn decompress(mut source: Source, name: &str) -> io::Result<(Vec<u8>, Source, bo
             ("gzip", |data| Ok(Box::new(flate2::bufread::MultiGzDecoder::new(data))))
         } else if is_bzip2(&head, name) {
             ("bzip2", |data| Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(data))))
-        } else if infer::archive::is_zst(&head) {
-            ("zstd", |data| Ok(Box::new(zstd::Decoder::with_buffer(data)?)))
+        } else if is_zstd(&head) {
+            ("zstd", open_zstd)
         } else if layer == 0 && !head.is_empty() && name.ends_with(".deflate") {
             ("zlib", |data| Ok(Box::new(MultiZlib(flate2::bufread::ZlibDecoder::new(data)))))
         } else if layer == 0 && has_lost_its_mark(&head, name) {
@@ -67,6 +67,18 @@ fn is_bzip2(head: &[u8], name: &str) -> bool {
         && (name.ends_with(".bz2") || matches!(head.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90")))
 }
 
+/// It may start with a frame to be skipped, of any length. So may LZ4.
+fn is_zstd(head: &[u8]) -> bool {
+    infer::archive::is_zst(head) || matches!(head, [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..]) && !infer::archive::is_lz4(head)
+}
+
+fn open_zstd(data: BufReader<Source>) -> io::Result<Source> {
+    let mut decoder = zstd::Decoder::with_buffer(data)?;
+    // The largest that `zstd --long` writes.
+    decoder.window_log_max(31)?;
+    Ok(Box::new(decoder))
+}
+
 /// Browsers decompress a download and keep its name, so plain text may be called anything.
 fn has_lost_its_mark(head: &[u8], name: &str) -> bool {
     [".gz", ".bz2", ".zst"].iter().any(|extension| name.ends_with(extension))
@@ -75,13 +87,14 @@ fn has_lost_its_mark(head: &[u8], name: &str) -> bool {
 }
 
 /// Refuses text in wider units that would pass for UTF-8 with a NUL beside each letter.
-fn check_units(head: &[u8]) -> io::Result<()> {
+fn check_units(head: &[u8], named: Option<&Encoding>) -> io::Result<()> {
     let units = head.as_chunks::<2>().0;
     let all_ascii = |low: usize| {
         units.len() >= 2 && units.iter().all(|unit| unit[1 - low] == 0 && matches!(unit[low], b'\t'..=b'~'))
     };
     Err(io::Error::other(match head {
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "it is UTF-32; save it as UTF-8",
+        _ if named.is_some() => return Ok(()),
         _ if all_ascii(0) => "it looks like UTF-16 without a byte order mark; add --encoding utf-16le",
         _ if all_ascii(1) => "it looks like UTF-16 without a byte order mark; add --encoding utf-16be",
         _ => return Ok(()),
@@ -99,6 +112,9 @@ fn container(head: &[u8], name: &str) -> Option<&'static str> {
         _ if archive::is_lz4(head) || name.ends_with(".lz4") && !head.is_empty() => "LZ4 data",
         _ if name.ends_with(".snappy") && !head.is_empty() || head.starts_with(b"\xFF\x06\0\0sNaPpY") => "Snappy data",
         _ if head.starts_with(b"\x89LZO\0") || name.ends_with(".lzo_deflate") && !head.is_empty() => "LZO data",
+        [0x02, 0x21, 0x4C, 0x18, ..] => "LZ4 data",
+        [0x5D, 0, 0, _, 0..=8, ..] => "LZMA data",
+        [0x1F, 0x9D, ..] => "the data of Unix compress",
         [b'R', b'C', b'F', 1, ..] => "an RCFile",
         [0xD0, 0xCF, 0x11, 0xE0, ..] => "an Office document",
         [b'P', b'A', b'R', b'1', 0x15, ..] => "a Parquet file",
@@ -117,9 +133,7 @@ pub fn decode(source: Source, name: &str, is_text: bool, named: Option<&'static 
         if let Some(what) = container(&head, &name) {
             return Err(io::Error::other(format!("it is {what}, not text; unpack or export it first")));
         }
-        if named.is_none() {
-            check_units(&head)?;
-        }
+        check_units(&head, named)?;
         Encoding::for_bom(&head).unwrap_or((named.unwrap_or(UTF_8), 0))
     } else {
         (UTF_8, 0)

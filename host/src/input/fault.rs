@@ -17,11 +17,11 @@ impl Fault {
     }
 
     pub(super) fn not_text(at: usize, transcoded: Option<&'static Encoding>) -> Self {
-        let encoding = transcoded.map_or("UTF-8", Encoding::name);
-        Self::bad_record(
-            at,
-            format!("not valid {encoding}; name the file's encoding with --encoding, such as gbk or latin1"),
-        )
+        let reason = match transcoded.map(Encoding::name) {
+            None => "not valid UTF-8; name the file's encoding with --encoding, such as gbk or latin1".into(),
+            Some(name) => format!("not valid {name}; --encoding covers every input without a byte order mark"),
+        };
+        Self::bad_record(at, reason)
     }
 
     pub(super) fn too_long(at: usize, max_record: usize) -> Self {

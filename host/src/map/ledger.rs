@@ -163,6 +163,7 @@ impl Keeper for Books<'_> {
             error.with_detail(format_args!("the record: {text}"))
         };
         let may_be_header = !input.exact && account.first_bad.first().is_some_and(|bad| before + bad.line == 0);
+        let has_fields = input.exact && account.first_bad.first().is_some_and(|bad| bad.text.contains("\\t"));
         self.first_bad.extend(account.first_bad.into_iter().take(SHOWN - self.first_bad.len()).map(locate));
         (self.lines, self.decimal_mark) = (before + account.lines, mark.or(account.decimal_mark));
         self.bad_records += account.bad_records;
@@ -170,6 +171,7 @@ impl Keeper for Books<'_> {
         Err(if self.bad_records > self.allowed {
             self.first_bad[0].clone().with_detail(match self.allowed {
                 0 if may_be_header => "--header-line 1 skips a header, and --skip-bad N up to N bad records".into(),
+                0 if has_fields => "the job before gives several fields; `top` and `stats` can take one of them".into(),
                 0 => "--skip-bad N skips up to N bad records, and --skip-bad all any number".into(),
                 allowed => format!("it is the first of more bad records than the {allowed} that --skip-bad allows"),
             })

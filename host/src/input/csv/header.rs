@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use mrhost_wire::Decimal;
+
 use super::tokens::{self, Tokens};
 use super::{Layout, Wanted};
 use crate::input::lines;
@@ -74,6 +76,10 @@ impl Row {
         columns.named.iter().all(|column| !self.find(&column.name).is_empty())
     }
 
+    fn filled_fields(&self) -> usize {
+        self.fields.iter().filter(|field| !field.is_empty()).count()
+    }
+
     fn place_of(&self, column: &CsvColumn) -> Result<usize> {
         let name = printable(&column.name, 100);
         match (column.position(), &self.find(&column.name)[..]) {
@@ -142,7 +148,7 @@ struct Tried {
 impl Tried {
     fn add(&mut self, line: u64, text: &[u8], rows: &[Row]) {
         self.first.get_or_insert_with(|| text.to_vec());
-        let width = rows.iter().map(|row| row.fields.iter().filter(|field| !field.is_empty()).count()).max();
+        let width = rows.iter().map(Row::filled_fields).max();
         if let Some(width) = width.filter(|&width| width > self.widest.0) {
             self.widest = (width, line, text.to_vec());
         }
@@ -215,6 +221,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         None => b",;\t".to_vec(),
     };
     let (mut header, mut tried) = (Header::default(), Tried::default());
+    let names_a_number = columns.named.iter().any(|column| column.name.parse::<Decimal>().is_ok());
     let header_line = reading.header_line.filter(|_| !exact);
     let max_broken = if exact || by_position { reader.max_line } else { MAX_BROKEN_BYTES };
     while let len @ 1.. = next_line(reader, header.lines)? {
@@ -224,8 +231,10 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         // A header line that was named is skipped when columns are given by position.
         let is_due = header_line.is_none_or(|line| header.lines + 1 >= line + u64::from(by_position));
         if is_due && (!blank || header_line.is_some() && !by_position) {
+            // Data holds numbers too, so a row with one is the header only if all before it are narrower.
+            let min_fields = if names_a_number { tried.widest.0 + 1 } else { 0 };
             tried.add(header.lines + 1, &reader.bytes()[..len], &rows);
-            rows.retain(|row| by_position || row.holds(columns));
+            rows.retain(|row| by_position || row.holds(columns) && row.filled_fields() >= min_fields);
             let best = rows
                 .iter()
                 .rev()

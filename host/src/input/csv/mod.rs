@@ -6,6 +6,7 @@ mod header;
 mod numbers;
 mod rows;
 mod tokens;
+mod totals;
 
 use std::sync::OnceLock;
 
@@ -13,6 +14,7 @@ pub use columns::{Parser, Source};
 pub use header::{Header, check_columns, read_header, skip_header};
 pub use numbers::mixed_marks;
 pub use tokens::ends_inside_quotes;
+pub use totals::label_of_totals;
 
 /// A column that the job gets.
 pub struct Wanted {
@@ -36,4 +38,11 @@ pub struct Layout {
     pub exact: bool,
     /// The decimal mark of a file separated by semicolons, once a number has had one.
     pub decimal_mark: OnceLock<u8>,
+}
+
+impl Layout {
+    /// Whether a blank row may hold this byte.
+    pub fn is_filler(&self, byte: u8) -> bool {
+        byte.is_ascii_whitespace() || byte == self.separator
+    }
 }
