@@ -45,6 +45,7 @@ pub fn plan(input: InputFormat) -> Plan {
         hidden: 0,
         columns: Vec::new(),
         verbatim: false,
+        needle: Vec::new(),
     }
 }
 

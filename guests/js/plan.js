@@ -2,7 +2,7 @@
 
 /** @import { Input, Job, Params, Shape as Names } from "./types.js" */
 /** @import { Shape } from "./shapes.js" */
-import { kindOf } from "./blocks.js";
+import { encoder, kindOf } from "./blocks.js";
 
 /** @typedef {Job<Names, Names, Input, Params>} AnyJob */
 
@@ -100,5 +100,6 @@ export function makePlan(job, key, value) {
     hidden: job.hide ?? 0,
     columns: job.columns ?? [],
     verbatim: !!job.verbatim,
+    needle: encoder.encode(job.onlyLinesWith ?? ""),
   };
 }

@@ -143,6 +143,8 @@ export interface Job<K extends Shape, V extends Shape, I extends Input, P extend
   totalOrder?: boolean;
   /** Says that each row is a whole input line, whose tabs are written as they are. */
   verbatim?: boolean;
+  /** Maps only the lines that hold this text. The host finds them far faster than a job could. */
+  onlyLinesWith?: string;
 
   /** Runs once the parameters are set, and may change the settings above. An exception refuses the command. */
   configure?(): void;

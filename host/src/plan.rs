@@ -173,6 +173,7 @@ pub struct Plan {
     pub hidden: usize,
     pub columns: Vec<String>,
     pub verbatim: bool,
+    pub needle: Vec<u8>,
 }
 
 impl Plan {
@@ -200,6 +201,8 @@ impl Plan {
         } else if csv.is_some_and(|csv| csv.by_position() && csv.named.iter().any(|column| column.position().is_none()))
         {
             "columns must be given all by name, or all by position (#1, #2)"
+        } else if !self.needle.is_empty() && !matches!(self.input, InputFormat::Lines | InputFormat::ByteLines) {
+            "only a job that reads lines can choose them by what they hold"
         } else if names.any(|name| name.len() > MAX_NAME_BYTES) {
             &format!("a column's name has more than {MAX_NAME_BYTES} bytes")
         } else if csv.is_some_and(CsvColumns::has_too_many_copies) {

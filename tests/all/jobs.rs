@@ -76,6 +76,8 @@ fn stats_leaves_an_op_with_too_few_values_empty() {
     let header = "a\tb\tx, net_count\tx, net_stddev\tx, net_max\ty_count\ty_stddev\ty_max\n";
     assert_eq!(outcome.rows(), format!("{header}\tq\t1\t\t5\t0\t\t\np\t\t2\t1.4142135623730951\t3\t1\t\t7\n"));
     assert_eq!(run_on("v\n1\n1.0\n1\n", "stats in -p key=v -p value=v -p ops=sum").rows(), "1\t2\n1.0\t1\n");
+    assert_eq!(run_on(table, "stats in -p key=a -p value=* -p ops=count --header").rows(), "a\tcount\n\t1\np\t2\n");
+    run_on(table, "stats in -p key=a -p value=*").ends(2, ["ops=count"]);
     run_on(table, "stats in -p value=y -p ops=median").ends(2, ["median", "stddev"]);
     run_on(table, "stats in -p key=a -p value=#4").ends(2, ["all by name"]);
 }
@@ -86,6 +88,9 @@ fn grep_counts_matches_or_a_group() {
     assert_eq!(run_on(text, "grep in -p 'pattern=(?i)^a'").rows(), "A\t1\na\t1\n");
     assert_eq!(run_on(text, r"grep in -p 'pattern=[a-zA-Z](=(\d+))?' -p group=2").rows(), "1\t2\n22\t1\n");
     assert_eq!(run_on(text, r"grep in -p 'pattern=\d$'").rows(), "2\t1\n");
+    let (rows, report) = Dir::with([("in", "x\nab\ny\nabb a\n")]).report("grep in -p pattern=ab+");
+    assert_eq!((rows.rows(), &report["stages"][0]["counters"]["Map input records"]), ("ab\t1\nabb\t1\n", &4.into()));
+    run_on(b"ab\n\xE9\n", "grep in -p pattern=ab+").ends(1, ["in:2", "UTF-8"]);
     run_on(text, "grep in -p 'pattern=('").ends(2, ["unclosed group"]);
     run_on(text, "grep in -p pattern=a -p group=1").ends(2, ["last group is 0"]);
 }
@@ -177,6 +182,7 @@ fn a_side_of_a_join_may_be_a_directory_or_empty() {
     let dir = Dir::with([("l/1", "id,a\n1,x\n"), ("l/2", "a,id\ny,2\n"), ("r", "id,b,c\n"), ("empty", "")]);
     assert_eq!(dir.run("join l r -p on=id -p how=left --header").rows(), "id\ta\tb\tc\n1\tx\t\t\n2\ty\t\t\n");
     assert_eq!(dir.run("join empty l -p on=id -p how=full").rows(), "1\tx\n2\ty\n");
+    assert_eq!(dir.run("join l/1 l -p on=id --header").rows(), "id\ta\ta_right\n1\tx\tx\n");
     dir.run("join l -p on=id").ends(2, ["two inputs"]);
     dir.run("join l/1 l/2 r -p on=id").ends(2, ["two inputs"]);
     dir.write("l/3", "id,z\n");
@@ -192,6 +198,7 @@ fn a_chain_passes_fields_exactly_and_lines_as_printed() {
     assert_eq!(run_on(table, &format!("{first} --then stats -p value=#2 -p ops=sum")).rows(), "15\n");
     assert_eq!(run_on(table, &format!("{first} --then top -p n=2 --then count --format jsonl")).rows(), "[2]\n");
     assert_eq!(run_on(b"\xB1\xB1\n", "sort in --encoding gbk --then wordcount").rows(), "北\t1\n");
+    run_on("a\n", "wordcount in --then max").ends(1, ["several fields"]);
     assert_eq!(run_on("", "wordcount in --then stats -p value=count --then count").rows(), "0\n");
 }
 

@@ -55,6 +55,12 @@ impl<'a> Bytes<'a> {
         self.start..self.end
     }
 
+    /// Where they lie in memory.
+    #[inline(always)]
+    pub fn addresses(self) -> Range<usize> {
+        self.buffer.as_ptr().addr() + self.start..self.buffer.as_ptr().addr() + self.end
+    }
+
     /// How many there are.
     #[inline(always)]
     pub fn len(self) -> usize {

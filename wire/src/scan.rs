@@ -72,6 +72,17 @@ impl Class for NotSpace {
     }
 }
 
+/// Every byte of a character beyond ASCII.
+#[derive(Clone, Copy)]
+pub struct NonAscii;
+
+impl Class for NonAscii {
+    #[inline(always)]
+    fn test(self, lanes: u8x16) -> u8x16 {
+        lanes
+    }
+}
+
 /// 0 to 9.
 #[derive(Clone, Copy)]
 pub struct Digit;

@@ -144,6 +144,7 @@ def _plan() -> Any:
         hidden=job.hide,
         columns=list(job.columns),
         verbatim=bool(job.verbatim),
+        needle=job.only_lines_with.encode(),
     )
 
 

@@ -69,6 +69,8 @@ class Job(Generic[K, V]):
     """Cuts the output into parts by ranges of keys, so that the parts in turn are in order."""
     verbatim: bool = False
     """Says that each row is a whole input line, whose tabs are written as they are."""
+    only_lines_with: str = ""
+    """Maps only the lines that hold this text. The host finds them far faster than a job could."""
 
     _runner: "Runner"
 

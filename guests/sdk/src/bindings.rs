@@ -4,7 +4,13 @@
 #![allow(missing_docs)]
 
 pub mod described {
-    wit_bindgen::generate!({ path: "wit", world: "described", pub_export_macro: true, export_macro_name: "described" });
+    wit_bindgen::generate!({
+        path: "wit",
+        world: "described",
+        ownership: Borrowing { duplicate_if_necessary: true },
+        pub_export_macro: true,
+        export_macro_name: "described",
+    });
 }
 
 macro_rules! phase {
@@ -13,6 +19,7 @@ macro_rules! phase {
             wit_bindgen::generate!({
                 path: "wit",
                 world: $world,
+                ownership: Borrowing { duplicate_if_necessary: true },
                 pub_export_macro: true,
                 export_macro_name: $export,
                 with: {

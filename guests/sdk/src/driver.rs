@@ -1,21 +1,20 @@
 //! Feeds blocks to a job one record, or one group, at a time.
 
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::rc::Rc;
 
-use mrhost_wire::{Block, ColumnRef, Groups, Kind};
+use mrhost_wire::{Block, Column, Groups, Kind};
 
 use crate::bindings::plans::{self, Argument, InputFormat};
 use crate::emit::{BLOCK_ROWS, Shaped};
 use crate::host;
-use crate::plan::Search;
 use crate::values::Cursor;
 use crate::{Combine, Emit, Job, Line, Plan, Reducer, Result, Row, Rows, Task, Text};
 
 /// A configured job of any type.
 pub(crate) trait Phases {
     fn begin(&mut self, task: Task) -> Result<()>;
-    fn map(&mut self, records: &Block, offset: u64);
+    fn map(&mut self, records: Block, offset: u64);
     fn finish(&mut self) -> Result<()>;
     fn combine(&mut self, groups: Groups) -> Result<()>;
     fn reduce(&mut self) -> Result<()>;
@@ -34,7 +33,6 @@ pub(crate) fn reduce<J: Reducer>(job: &mut J, out: &mut Rows) -> Result<()> {
 pub(crate) struct Driver<J: Job> {
     job: J,
     csv: bool,
-    search: Option<Search>,
     file: u32,
     out: Emit<J>,
     reduce: Option<Reduce<J>>,
@@ -44,22 +42,15 @@ impl<J: Job> Driver<J> {
     pub fn configure(arguments: Vec<Argument>, reduce: Option<Reduce<J>>) -> Result<(Self, plans::Plan)> {
         let mut plan = Plan::new(arguments);
         let job = J::new(&mut plan)?;
-        let search = plan.search.take();
         let (plan, partitioner) = plan.complete(reduce.is_some())?;
         let out = Emit::new(&plan, partitioner);
         let csv = matches!(plan.input, InputFormat::Csv(_));
-        Ok((Self { job, csv, search, file: 0, out, reduce }, plan))
+        Ok((Self { job, csv, file: 0, out, reduce }, plan))
     }
 
-    /// Maps the records from the one numbered `first` on. Pairs go to the host only between records,
-    /// so a bad one's can be taken back.
+    /// Pairs go to the host only between records, so a bad one's can be taken back.
     #[inline(always)]
-    fn each<T>(
-        &mut self,
-        first: usize,
-        records: impl Iterator<Item = T>,
-        map: impl Fn(&mut J, T, &mut Emit<J>) -> Result<()>,
-    ) {
+    fn each<T>(&mut self, records: impl Iterator<Item = T>, map: impl Fn(&mut J, T, &mut Emit<J>) -> Result<()>) {
         #[cold]
         fn reject<J: Job>(out: &mut Emit<J>, kept: usize, row: usize, error: crate::Error) {
             out.take_back(kept);
@@ -68,20 +59,11 @@ impl<J: Job> Driver<J> {
         for (row, record) in records.enumerate() {
             let kept = self.out.waiting();
             if let Err(error) = map(&mut self.job, record, &mut self.out) {
-                reject(&mut self.out, kept, first + row, error);
+                reject(&mut self.out, kept, row, error);
             } else if self.out.waiting() >= BLOCK_ROWS {
                 self.out.flush();
             }
         }
-    }
-
-    /// The next lines from row `from` on that the job wants to see.
-    fn wanted(&self, lines: &ColumnRef<'_>, from: usize) -> Option<Range<usize>> {
-        let start = lines.resolve(*lines.cells.get(from)?).range().start;
-        let Some(search) = &self.search else { return Some(from..lines.cells.len()) };
-        let found = start + search(&lines.bytes[start..])?;
-        let row = from + lines.cells[from..].iter().position(|&cell| lines.resolve(cell).range().end >= found)?;
-        Some(row..row + 1)
     }
 }
 
@@ -91,30 +73,22 @@ impl<J: Job> Phases for Driver<J> {
         self.job.setup(task)
     }
 
-    fn map(&mut self, records: &Block, offset: u64) {
-        let file = self.file;
-        let Some((last, columns)) = records.columns.split_last() else { return };
+    fn map(&mut self, records: Block, offset: u64) {
+        let (file, input) = (self.file, Rc::<[Column]>::from(records.columns));
+        let Some((last, columns)) = input.split_last() else { return };
+        self.out.borrow_from(Rc::clone(&input));
         let lines = last.view();
         let offset = |cell| offset + lines.resolve(cell).range().start as u64;
         if self.csv {
-            self.each(0, (0..records.rows).map(|row| Row { columns, offsets: last, row, file }), J::map_row);
-            return self.out.flush();
+            self.each((0..records.rows).map(|row| Row { columns, offsets: last, row, file }), J::map_row);
+        } else if lines.kind == Kind::Text {
+            let line = |&cell| Line { content: Text::at(&lines, cell), file, offset: offset(cell), block: PhantomData };
+            self.each(lines.cells.iter().map(line), J::map);
+        } else {
+            let line = |&cell| Line { content: lines.resolve(cell), file, offset: offset(cell), block: PhantomData };
+            self.each(lines.cells.iter().map(line), J::map_bytes);
         }
-        let mut next = 0;
-        while let Some(rows) = self.wanted(&lines, next) {
-            let (first, cells) = (rows.start, lines.cells[rows.clone()].iter());
-            if lines.kind == Kind::Text {
-                let line =
-                    |&cell| Line { content: Text::at(&lines, cell), file, offset: offset(cell), block: PhantomData };
-                self.each(first, cells.map(line), J::map);
-            } else {
-                let line =
-                    |&cell| Line { content: lines.resolve(cell), file, offset: offset(cell), block: PhantomData };
-                self.each(first, cells.map(line), J::map_bytes);
-            }
-            next = rows.end;
-        }
-        self.out.flush();
+        self.out.borrow_from(Rc::default());
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Where a mapper's pairs and a reducer's rows go.
 
+use std::rc::Rc;
+
 use mrhost_wire::{Block, Bytes, Column, Kind};
 
 use crate::bindings::plans;
@@ -49,18 +51,25 @@ impl<J: Job> Emit<J> {
 
     /// Takes back all but the first `kept` of them.
     pub(crate) fn take_back(&mut self, kept: usize) {
-        self.pairs.edit(|pairs| pairs.truncate(kept));
+        self.pairs.truncate(kept);
+    }
+
+    /// Sends the waiting pairs on, and lets the next ones borrow from `input`.
+    pub(crate) fn borrow_from(&mut self, input: Rc<[Column]>) {
+        self.flush();
+        // A partitioner reads keys from their own columns.
+        self.pairs.borrow_from(if self.partitioner.is_some() { Rc::default() } else { input });
     }
 
     #[inline(never)]
     pub(crate) fn flush(&mut self) {
-        self.pairs.edit(|pairs| {
-            let Some(partition) = &self.partitioner else { return host::emit(pairs) };
-            let (keys, mut parts) = (&pairs.columns[..self.key_fields], Column::new(Kind::Integer));
+        self.pairs.drain(|pairs, columns| {
+            let Some(partition) = &self.partitioner else { return host::emit_rows(&pairs) };
+            let (keys, mut parts) = (&columns[..self.key_fields], Column::new(Kind::Integer));
             (0..pairs.rows).for_each(|row| parts.push_integer(partition(read::<J::Key>(keys, row), self.parts).into()));
-            pairs.columns.push(parts);
-            host::emit(pairs);
-            pairs.columns.pop();
+            let mut pairs = pairs;
+            pairs.columns.push(parts.view());
+            host::emit_rows(&pairs);
         });
     }
 }

@@ -93,9 +93,9 @@ impl<J> mapper::exports::mrhost::job::mapper::Guest for Component<J> {
         with_job(|job| job.begin(Task { file: task.file, parts: task.parts }))
     }
 
-    fn map_block(records: blocks::Block, offset: u64) -> Result<(), String> {
+    fn map_block(records: blocks::BlockResult, offset: u64) -> Result<(), String> {
         with_job(|job| {
-            job.map(&records.into(), offset);
+            job.map(records.into(), offset);
             Ok(())
         })
     }

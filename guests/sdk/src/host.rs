@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use bytemuck::cast_vec;
-use mrhost_wire::{Block, Column, Groups, Kind, MISSING_VALUES};
+use mrhost_wire::{Block, BlockRef, Column, ColumnRef, Groups, Kind, MISSING_VALUES};
 
 use crate::bindings::blocks;
 #[cfg(target_family = "wasm")]
@@ -65,9 +65,9 @@ impl From<blocks::Kind> for Kind {
     }
 }
 
-impl From<blocks::Block> for Block {
-    fn from(block: blocks::Block) -> Self {
-        let column = |column: blocks::Column| Column {
+impl From<blocks::BlockResult> for Block {
+    fn from(block: blocks::BlockResult) -> Self {
+        let column = |column: blocks::ColumnResult| Column {
             kind: column.kind.into(),
             cells: cast_vec(column.cells),
             tags: cast_vec(column.tags),
@@ -77,43 +77,45 @@ impl From<blocks::Block> for Block {
     }
 }
 
-/// Lends a block's buffers to an import without copying them, and empties the block.
-fn send(block: &mut Block, import: fn(&blocks::Block)) {
-    let column = |column: Column| blocks::Column {
-        kind: column.kind.into(),
-        cells: column.cells.into_flattened(),
-        tags: column.tags.into_flattened(),
-        bytes: column.bytes,
+fn send(block: &BlockRef<'_>, import: fn(blocks::BlockParam<'_>)) {
+    let column = |&ColumnRef { kind, cells, tags, bytes }| blocks::ColumnParam {
+        kind: kind.into(),
+        cells: cells.as_flattened(),
+        tags: tags.as_flattened(),
+        bytes,
     };
     if block.rows > 0 {
-        let lent = blocks::Block { rows: block.rows as u32, columns: block.columns.drain(..).map(column).collect() };
-        import(&lent);
-        *block = lent.into();
+        let columns: Vec<_> = block.columns.iter().map(column).collect();
+        import(blocks::BlockParam { rows: block.rows as u32, columns: &columns });
     }
-    block.clear();
 }
 
-/// Emits a block's rows and empties it. A large block goes in pieces, to stay within the host's
-/// limit on one call.
-pub(crate) fn emit(block: &mut Block) {
+/// A large block goes in pieces, to stay within the host's limit on one call.
+pub(crate) fn emit_rows(block: &BlockRef<'_>) {
     const PIECE_BYTES: usize = 8 << 20;
-    let row_bytes = 10 * block.columns.len();
-    if block.rows * row_bytes + block.string_bytes() <= PIECE_BYTES {
+    if block.size() <= PIECE_BYTES {
         return send(block, host::emit);
     }
-    let (whole, mut piece) = (block.view(), block.empty_like());
-    for row in 0..whole.rows {
-        piece.push_from(&whole.columns, row);
-        if piece.rows * row_bytes + piece.string_bytes() > PIECE_BYTES {
-            send(&mut piece, host::emit);
+    let mut piece = Block::new(block.columns.iter().map(|column| column.kind));
+    for row in 0..block.rows {
+        piece.push_from(&block.columns, row);
+        if row + 1 == block.rows || 10 * piece.columns.len() * piece.rows + piece.string_bytes() > PIECE_BYTES {
+            send(&piece.view(), host::emit);
+            piece.clear();
         }
     }
-    send(&mut piece, host::emit);
+}
+
+/// Emits a block's rows and empties it.
+pub(crate) fn emit(block: &mut Block) {
+    emit_rows(&block.view());
     block.clear();
 }
 
+/// Stashes a block's rows and empties it.
 pub(crate) fn stash(block: &mut Block) {
-    send(block, host::stash);
+    send(&block.view(), host::stash);
+    block.clear();
 }
 
 pub(crate) fn unstash(index: u32) -> Option<Block> {

@@ -30,6 +30,7 @@ mod emit;
 mod export;
 mod host;
 mod job;
+mod loan;
 mod pairs;
 mod param;
 mod plan;

@@ -1,30 +1,39 @@
 //! The block that a mapper fills. A pair costs a store for each field, where a `Vec` for each
 //! column would cost a check, a store and a new length.
 
-use mrhost_wire::{Block, Bytes, Column, Kind, span};
+use std::rc::Rc;
 
-use crate::Fields;
+use mrhost_wire::{Block, BlockRef, Bytes, Column, Kind, span};
+
+use crate::loan::{Loan, copy_strings};
 use crate::put::Sink;
+use crate::{Fields, Text};
+
+/// How many leading fields may borrow from the input. The host checks all that lies between a
+/// column's strings too, so with more of them it would go over the input too often.
+const BORROWERS: usize = 4;
 
 /// Between calls of [`edit`](Self::edit), the cells and a decimal's tags of `block.rows` rows are
 /// written although their vectors' lengths lag behind, and there is room for `capacity` of each.
 pub(crate) struct Pairs {
     block: Block,
     capacity: usize,
+    loans: [Loan; BORROWERS],
+    input: Rc<[Column]>,
 }
 
 struct Row<'a> {
     columns: &'a mut [Column],
+    loans: &'a mut [Loan; BORROWERS],
+    input: &'a Rc<[Column]>,
     row: usize,
     written: usize,
 }
 
-impl Row<'_> {
-    #[inline(always)]
-    fn next(&mut self) -> &mut Column {
-        self.written += 1;
-        self.columns.get_mut(self.written - 1).expect("a `List` is longer than the plan says")
-    }
+#[inline(always)]
+fn next<'a>(columns: &'a mut [Column], written: &mut usize) -> &'a mut Column {
+    *written += 1;
+    columns.get_mut(*written - 1).expect("a `List` is longer than the plan says")
 }
 
 /// Writes one field of a row that there is room for.
@@ -47,19 +56,43 @@ fn set(column: &mut Column, row: usize, kind: Kind, cell: [u8; 8], tag: i16) {
     }
 }
 
+impl Row<'_> {
+    #[inline(always)]
+    fn copy(&mut self, kind: Kind, bytes: Bytes<'_>, tag: i16) {
+        let (row, loan) = (self.row, self.loans.get_mut(self.written));
+        let column = next(self.columns, &mut self.written);
+        if let Some(loan) = loan {
+            let borrower = &mut *column;
+            loan.end(self.input, move |lent| {
+                // SAFETY: the cells of the rows before this one have been written.
+                unsafe { borrower.cells.set_len(row) };
+                copy_strings(borrower, lent);
+            });
+        }
+        let start = column.bytes.len();
+        bytes.append_to(&mut column.bytes);
+        set(column, row, kind, span(start..start + bytes.len()), tag);
+    }
+}
+
 impl Sink for Row<'_> {
     #[inline(always)]
     fn cell(&mut self, kind: Kind, cell: i64, tag: i16) {
-        let row = self.row;
-        set(self.next(), row, kind, cell.to_le_bytes(), tag);
+        set(next(self.columns, &mut self.written), self.row, kind, cell.to_le_bytes(), tag);
     }
 
     #[inline(always)]
     fn span(&mut self, kind: Kind, bytes: Bytes<'_>, tag: i16) {
-        let (row, column) = (self.row, self.next());
-        let start = column.bytes.len();
-        bytes.append_to(&mut column.bytes);
-        set(column, row, kind, span(start..start + bytes.len()), tag);
+        let loan = self.loans.get_mut(self.written).filter(|_| kind.is_string());
+        match loan.and_then(|loan| loan.take(bytes, self.input)) {
+            Some(cell) => set(next(self.columns, &mut self.written), self.row, kind, cell, tag),
+            None => self.copy(kind, bytes, tag),
+        }
+    }
+
+    #[inline(always)]
+    fn made_text(&mut self, text: Text<'_>) {
+        self.copy(Kind::Text, text.as_bytes(), 0);
     }
 
     #[inline(always)]
@@ -70,7 +103,13 @@ impl Sink for Row<'_> {
 
 impl Pairs {
     pub fn new(kinds: impl IntoIterator<Item = Kind>) -> Self {
-        Self { block: Block::new(kinds), capacity: 0 }
+        Self { block: Block::new(kinds), capacity: 0, loans: Default::default(), input: Rc::default() }
+    }
+
+    /// Lets the strings of the next rows stay in `input`. There must be no rows yet.
+    pub fn borrow_from(&mut self, input: Rc<[Column]>) {
+        assert_eq!(self.rows(), 0);
+        (self.loans, self.input) = (Default::default(), input);
     }
 
     #[inline(always)]
@@ -88,7 +127,7 @@ impl Pairs {
         #[cold]
         fn grow(pairs: &mut Pairs) {
             pairs.capacity = (2 * pairs.capacity).max(16);
-            pairs.edit(|_| {});
+            pairs.edit(|_, _| {});
         }
         let row = self.block.rows;
         if row == self.capacity {
@@ -97,14 +136,32 @@ impl Pairs {
         let columns = &mut self.block.columns[..];
         // SAFETY: the caller says so.
         unsafe { std::hint::assert_unchecked(width.is_none_or(|width| width == columns.len())) };
-        let mut sink = Row { columns, row, written: 0 };
+        let mut sink = Row { columns, loans: &mut self.loans, input: &self.input, row, written: 0 };
         fields.write(&mut sink);
         assert!(sink.written == sink.columns.len(), "a `List` is shorter than the plan says");
         self.block.rows = row + 1;
     }
 
-    /// Lends the block, whole. It must come back with the same fields.
-    pub fn edit(&mut self, edit: impl FnOnce(&mut Block)) {
+    /// Keeps the first `rows` rows.
+    pub fn truncate(&mut self, rows: usize) {
+        self.edit(|block, _| block.truncate(rows));
+    }
+
+    /// Hands over every row, and forgets them. With no input to borrow from, the columns are whole too.
+    pub fn drain(&mut self, take: impl FnOnce(BlockRef<'_>, &[Column])) {
+        let loans = std::mem::take(&mut self.loans);
+        self.edit(|block, input| {
+            let mut rows = block.view();
+            for (column, loan) in rows.columns.iter_mut().zip(&loans) {
+                column.bytes = loan.bytes(input).unwrap_or(column.bytes);
+            }
+            take(rows, &block.columns);
+            block.clear();
+        });
+    }
+
+    /// Lends the block with its true lengths, and the input.
+    fn edit(&mut self, edit: impl FnOnce(&mut Block, &[Column])) {
         let rows = self.block.rows;
         for column in &mut self.block.columns {
             // SAFETY: `push` has written that many, and a decimal's tags with them.
@@ -115,7 +172,7 @@ impl Pairs {
                 }
             }
         }
-        edit(&mut self.block);
+        edit(&mut self.block, &self.input);
         for column in &mut self.block.columns {
             column.cells.reserve(self.capacity - column.cells.len());
             column.tags.reserve(self.capacity - column.tags.len());

@@ -24,9 +24,6 @@ impl Column {
 
 pub(crate) type Partitioner<J> = Box<dyn Fn(Key<'_, J>, u32) -> u32>;
 
-/// Finds the first place in a block that is worth mapping.
-pub(crate) type Search = Box<dyn Fn(&[u8]) -> Option<usize>>;
-
 /// A job's parameters, and its choices about how it runs.
 pub struct Plan<J: Job> {
     arguments: Vec<Argument>,
@@ -37,7 +34,6 @@ pub struct Plan<J: Job> {
     descending: Vec<usize>,
     folds: Option<Vec<Fold>>,
     partitioner: Option<Partitioner<J>>,
-    pub(crate) search: Option<Search>,
 }
 
 impl<J: Job> Plan<J> {
@@ -55,16 +51,9 @@ impl<J: Job> Plan<J> {
             hidden: 0,
             columns: Vec::new(),
             verbatim: false,
+            needle: Vec::new(),
         };
-        Self {
-            arguments,
-            plan,
-            list_lengths: (0, 0),
-            descending: Vec::new(),
-            folds: None,
-            partitioner: None,
-            search: None,
-        }
+        Self { arguments, plan, list_lengths: (0, 0), descending: Vec::new(), folds: None, partitioner: None }
     }
 
     /// The value of a parameter that is required or has a default.
@@ -108,12 +97,9 @@ impl<J: Job> Plan<J> {
         self.set(|plan| plan.input = InputFormat::ByteLines)
     }
 
-    /// Promises that a line without these bytes gives no pairs. Whole blocks are then searched for
-    /// them, which is faster than looking at each line.
+    /// Maps only the lines that hold these bytes. The host finds them faster than a job could.
     pub fn only_lines_with(&mut self, needle: &[u8]) -> &mut Self {
-        let finder = memchr::memmem::Finder::new(needle).into_owned();
-        self.search = (!needle.is_empty()).then(|| Box::new(move |block: &[u8]| finder.find(block)) as Search);
-        self
+        self.set(|plan| plan.needle = needle.into())
     }
 
     /// Reads each file as one record, with [`Job::map_bytes`].

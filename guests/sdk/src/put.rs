@@ -13,6 +13,12 @@ pub trait Sink {
     /// Text or bytes, or with the tag [`WIDE`] a decimal as text.
     fn span(&mut self, kind: Kind, bytes: Bytes<'_>, tag: i16);
 
+    /// Text that cannot lie in the input. Nothing asks for its address, so it may stay in registers.
+    #[inline(always)]
+    fn made_text(&mut self, text: Text<'_>) {
+        self.span(Kind::Text, text.as_bytes(), 0);
+    }
+
     /// How many fields it has taken.
     fn written(&self) -> usize;
 }
@@ -70,8 +76,8 @@ fields!(Text for [str, String], |sink, value| {
     &str => Text::from(value).write(sink),
     &String => value.as_str().write(sink),
     String => value.as_str().write(sink),
-    Date => value.with_text(8, |text| text.write(sink)),
-    Month => value.first_day().with_text(6, |text| text.write(sink)),
+    Date => value.with_text(8, |text| sink.made_text(text)),
+    Month => value.first_day().with_text(6, |text| sink.made_text(text)),
 });
 fields!(Bytes for [[u8], Vec<u8>], |sink, value| {
     Bytes<'_> => sink.span(Kind::Bytes, value, 0),

@@ -214,7 +214,11 @@ fn unusual_number<'a>(text: &'a str, ignored: fn(Text<'a>) -> bool) -> Result<Op
         Err(_) if is_missing(text.as_bytes()) => host::note_missing(),
         Err(why) => {
             let shown = text.trim_ascii();
-            let hint = if shown.contains(',') { " (write a decimal point, and no thousands separators)" } else { "" };
+            let hint = match shown.contains(',') {
+                true if shown.contains(char::is_alphabetic) => " (`stats` reads a column of CSV)",
+                true => " (write a decimal point, and no thousands separators)",
+                false => "",
+            };
             return Err(format!("\"{}\" {why}{hint}", &shown[..shown.floor_char_boundary(80)]).into());
         }
     }

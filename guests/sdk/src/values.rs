@@ -95,4 +95,16 @@ impl<J: Job> Iterator for Values<'_, J> {
         let row = self.next_row()?;
         Some(J::Value::own(read::<J::Value>(&self.cursor.batch.values.columns, row)))
     }
+
+    /// `sum`, `max` and the like come here, and get a loop that keeps its place in a register.
+    #[inline(always)]
+    fn fold<T, F: FnMut(T, Self::Item) -> T>(self, mut folded: T, mut step: F) -> T {
+        loop {
+            let (rows, columns) = (self.cursor.values.clone(), &self.cursor.batch.values.columns[..]);
+            folded = rows.fold(folded, |folded, row| step(folded, J::Value::own(read::<J::Value>(columns, row))));
+            if !self.cursor.advance(false) {
+                return folded;
+            }
+        }
+    }
 }

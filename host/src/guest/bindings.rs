@@ -155,6 +155,7 @@ impl From<plans::Plan> for Plan {
             hidden: plan.hidden as usize,
             columns: plan.columns,
             verbatim: plan.verbatim,
+            needle: plan.needle,
         }
     }
 }

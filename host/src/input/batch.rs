@@ -12,6 +12,8 @@ pub struct Batch<'a> {
     /// How many lines it has.
     pub lines: u64,
     pub records: BlockRef<'a>,
+    /// How many good records the job does not want.
+    pub unwanted: usize,
     /// The records that were left out, in any order.
     pub faults: Vec<Fault>,
 }

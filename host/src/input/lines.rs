@@ -27,11 +27,13 @@ pub struct LineIndex {
     /// Only ever grows, so that it is not zeroed for each block.
     cells: Vec<[u8; 8]>,
     len: usize,
+    /// Whether the block is known to be ASCII, and so to be text without a byte order mark.
+    ascii: bool,
 }
 
 #[inline(always)]
 fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
-    let (mut line_ends, mut has_returns) = (LineEnds::default(), false);
+    let (mut line_ends, mut has_returns, mut non_ascii) = (LineEnds::default(), false, 0);
     index.ends.clear();
     vectors.for_each_chunk(
         text,
@@ -39,11 +41,12 @@ fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
         #[inline(always)]
         |chunk| {
             has_returns |= chunk.find(b'\r') != 0;
+            non_ascii |= chunk.non_ascii();
             index.ends.push(chunk, line_ends.next(chunk).0);
         },
     );
     let ends = index.ends.get();
-    index.len = ends.len();
+    (index.len, index.ascii) = (ends.len(), non_ascii == 0);
     if index.cells.len() < ends.len() {
         index.cells.resize(ends.len(), [0; 8]);
     }
@@ -72,7 +75,7 @@ impl LineIndex {
 
     /// Makes all of `text` one record, which counts as one line.
     pub fn whole(&mut self, text: &[u8]) -> u64 {
-        (self.cells, self.len) = (vec![span(0..text.len())], 1);
+        (self.cells, self.len, self.ascii) = (vec![span(0..text.len())], 1, false);
         1
     }
 
@@ -93,6 +96,9 @@ impl LineIndex {
 
     /// Drops a byte order mark from the start of any line, where joining files leaves one.
     pub fn drop_marks(&mut self, text: &[u8]) {
+        if self.ascii {
+            return;
+        }
         for at in memchr::memmem::find_iter(text, BYTE_ORDER_MARK) {
             let lines = self.column(Kind::Bytes, text);
             if let Ok(row) = lines.cells.binary_search_by_key(&at, |&cell| lines.resolve(cell).range().start) {
@@ -101,9 +107,32 @@ impl LineIndex {
         }
     }
 
+    /// Drops the lines that lack `needle`, and says how many.
+    pub fn keep_only_with(&mut self, text: &[u8], needle: &[u8]) -> usize {
+        if needle.is_empty() {
+            return 0;
+        } else if needle.len() > text.len() {
+            return std::mem::take(&mut self.len);
+        }
+        let (finder, cells) = (memchr::memmem::Finder::new(needle), &mut self.cells[..self.len]);
+        let line = |cell| ColumnRef::new(Kind::Bytes, &[], &[], text).resolve(cell).range();
+        let (mut row, mut kept) = (0, 0);
+        while let Some(from) = cells.get(row).map(|&cell| line(cell).start)
+            && let Some(found) = finder.find(&text[from..]).map(|at| from + at)
+        {
+            row += cells[row..].iter().take_while(|&&cell| line(cell).end < found + needle.len()).count();
+            // What was found may lie in a line that has been dropped, or span several.
+            if cells.get(row).is_some_and(|&cell| line(cell).start <= found) {
+                cells[kept] = cells[row];
+                (row, kept) = (row + 1, kept + 1);
+            }
+        }
+        std::mem::replace(&mut self.len, kept) - kept
+    }
+
     /// Drops the lines that are not UTF-8.
     pub fn check_text(&mut self, text: &[u8], transcoded: Option<&'static Encoding>, faults: &mut Vec<Fault>) {
-        if simdutf8::basic::from_utf8(text).is_ok() {
+        if self.ascii || simdutf8::basic::from_utf8(text).is_ok() {
             return;
         }
         let mut kept = 0;
@@ -117,5 +146,31 @@ impl LineIndex {
             }
         }
         self.len = kept;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_needle_keeps_the_lines_of_text_that_hold_it() {
+        let mut random = rand::rngs::ChaCha8Rng::seed_from_u64(1);
+        let mut bytes = |len| (0..len).map(|_| b"aaabbb\n\n\xFF"[random.random_range(0..9)]).collect::<Vec<_>>();
+        for round in 0..2000 {
+            let (text, needle) = ([bytes(round % 150), vec![b'\n']].concat(), bytes(1 + round % 3));
+            let mut index = LineIndex::default();
+            index.index(&text);
+            index.check_text(&text, None, &mut Vec::new());
+            let unwanted = index.keep_only_with(&text, &needle);
+            let lines = text[..text.len() - 1].split(|&byte| byte == b'\n').filter(|line| line.is_ascii());
+            let (with, without): (Vec<_>, Vec<_>) =
+                lines.partition(|line| line.windows(needle.len()).any(|part| part == needle));
+            let kept = index.column(Kind::Bytes, &text);
+            assert_eq!(kept.cells.iter().map(|&cell| kept.resolve(cell).get()).collect::<Vec<_>>(), with);
+            assert_eq!(unwanted, without.len());
+        }
     }
 }

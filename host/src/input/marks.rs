@@ -5,7 +5,7 @@
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-use mrhost_wire::scan::Class;
+use mrhost_wire::scan::{Class, NonAscii};
 
 /// What the processor can do. Only [`with_vectors`] makes one that says it has AVX-512.
 #[derive(Clone, Copy, Default)]
@@ -57,6 +57,17 @@ impl Chunk<'_> {
             };
         }
         byte.mask64(self.bytes)
+    }
+
+    /// A bit for each place whose byte is not ASCII.
+    #[inline(always)]
+    pub fn non_ascii(self) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if self.vectors.avx512 {
+            // SAFETY: as in `find`.
+            return unsafe { _mm512_movepi8_mask(_mm512_loadu_si512(self.bytes.as_ptr().cast())) };
+        }
+        NonAscii.mask64(self.bytes)
     }
 }
 

@@ -11,6 +11,8 @@ use crate::{Monitor, Reading};
 #[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub(super) format: &'a InputFormat,
+    /// What a line must hold, if anything.
+    pub(super) needle: &'a [u8],
     pub(super) reading: &'a Reading,
     /// The most bytes in a task, or `u64::MAX` if files are not cut.
     pub(super) split_size: u64,
@@ -30,6 +32,7 @@ impl<'a> Rules<'a> {
         let splittable = plan.splittable && plan.input != InputFormat::WholeFile;
         Self {
             format: &plan.input,
+            needle: &plan.needle,
             reading,
             split_size: if splittable { split_size.min(u64::MAX - 1) } else { u64::MAX },
             counters,

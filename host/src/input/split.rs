@@ -187,6 +187,24 @@ impl<'a> Split<'a> {
         Ok(())
     }
 
+    fn warn_of_totals(&mut self) -> Result<()> {
+        let Some(layout) = &self.shared.layout else { return Ok(()) };
+        let Some(label) = csv::label_of_totals(&self.reader.bytes()[..self.lent], layout).map(String::from) else {
+            return Ok(());
+        };
+        self.reader.fill(self.lent + BLOCK_BYTES as usize).map_err(Error::unread)?;
+        // A range can look past its end, and a piece of a stream cannot.
+        if (self.last || self.end < u64::MAX)
+            && self.reader.bytes()[self.lent..].iter().all(|&byte| layout.is_filler(byte))
+        {
+            let name = self.input.shown_name();
+            let warning =
+                format!("{name}: its last row, \"{label}\", is counted as data; remove it if it sums the others");
+            self.rules.monitor.warn(warning);
+        }
+        Ok(())
+    }
+
     /// The next block of records.
     pub fn next_batch<'s>(&'s mut self, scratch: &'s mut Scratch) -> Result<Option<Batch<'s>>> {
         self.reader.consume(std::mem::take(&mut self.lent));
@@ -202,6 +220,7 @@ impl<'a> Split<'a> {
             _ => self.reader.lines(at_least),
         };
         self.lent = read.map_err(Error::unread)?;
+        self.warn_of_totals()?;
         let bytes_read = self.shared.bytes_read.swap(0, Relaxed);
         counters.add(Counter::BytesRead, bytes_read as usize);
         monitor.advance(bytes_read);
@@ -222,12 +241,14 @@ impl<'a> Split<'a> {
         if kind == Kind::Text {
             index.drop_marks(text);
         }
+        let unwanted = index.keep_only_with(text, self.rules.needle);
         let column = index.column(kind, text);
         Ok(Some(Batch {
             text,
             offset,
             lines,
             records: BlockRef { rows: column.cells.len(), columns: vec![column] },
+            unwanted,
             faults,
         }))
     }

@@ -95,6 +95,7 @@ fn read(input: Input, format: &InputFormat, split_size: u64) -> Vec<Record> {
         hidden: 0,
         columns: Vec::new(),
         verbatim: false,
+        needle: Vec::new(),
     };
     // Unless it is named, letters and NULs in turn would be taken for UTF-16.
     let reading = Reading { encoding: Some(encoding_rs::UTF_8), ..Reading::default() };

@@ -99,7 +99,7 @@ impl<'a> Mapper<'a> {
                 return Ok(true);
             };
             let (mut faults, batch) = (std::mem::take(&mut batch.faults), &*batch);
-            counters.add(Counter::MapInput, batch.records.rows + faults.len());
+            counters.add(Counter::MapInput, batch.records.rows + batch.unwanted + faults.len());
             task_bytes += batch.records.size();
             let (outcome, rejected) = call(Some(batch), &mut |port| match batch.records.rows {
                 0 => Ok(()),

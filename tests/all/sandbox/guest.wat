@@ -42,7 +42,7 @@
   (type $plan' (record (field "input" $input) (field "splittable" bool) (field "reusable" bool)
     (field "key" (list $field)) (field "value" (list $field)) (field "combine" $combine) (field "reduce" $reduce)
     (field "partitioning" $partitioning) (field "group-by" (option u32)) (field "hidden" u32)
-    (field "columns" (list string)) (field "verbatim" bool)))
+    (field "columns" (list string)) (field "verbatim" bool) (field "needle" (list u8))))
   (import "plan" (type $plan (eq $plan')))
   (type $task' (record (field "file" u32) (field "parts" u32)))
   (import "task" (type $task (eq $task')))

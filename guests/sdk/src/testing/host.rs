@@ -16,23 +16,33 @@ pub struct Host {
     pub rejected: Option<String>,
     pub counters: BTreeMap<String, u64>,
     pub groups: Option<Groups>,
-    stashed: Vec<blocks::Block>,
+    stashed: Vec<blocks::BlockResult>,
 }
 
 thread_local!(pub static HOST: RefCell<Host> = RefCell::default());
 
-fn lower(block: Block) -> blocks::Block {
-    let column = |Column { kind, cells, tags, bytes }| blocks::Column {
+fn lower(block: Block) -> blocks::BlockResult {
+    let column = |Column { kind, cells, tags, bytes }| blocks::ColumnResult {
         kind: kind.into(),
         cells: cells.into_flattened(),
         tags: tags.into_flattened(),
         bytes,
     };
-    blocks::Block { rows: block.rows as u32, columns: block.columns.into_iter().map(column).collect() }
+    blocks::BlockResult { rows: block.rows as u32, columns: block.columns.into_iter().map(column).collect() }
 }
 
-pub fn emit(rows: &blocks::Block) {
-    HOST.with_borrow_mut(|host| host.emitted.extend(rows_of(&rows.clone().into())));
+fn copy(block: blocks::BlockParam<'_>) -> blocks::BlockResult {
+    let column = |&blocks::ColumnParam { kind, cells, tags, bytes }| blocks::ColumnResult {
+        kind,
+        cells: Vec::from(cells),
+        tags: Vec::from(tags),
+        bytes: Vec::from(bytes),
+    };
+    blocks::BlockResult { rows: block.rows, columns: block.columns.iter().map(column).collect() }
+}
+
+pub fn emit(rows: blocks::BlockParam<'_>) {
+    HOST.with_borrow_mut(|host| host.emitted.extend(rows_of(&copy(rows).into())));
 }
 
 pub fn reject(row: u32, reason: &str) {
@@ -52,11 +62,11 @@ pub fn input(number: u32) -> Option<InputFile> {
     (number == 0).then(|| InputFile { name: "input".into(), argument: 0, other_columns: None })
 }
 
-pub fn stash(rows: &blocks::Block) {
-    HOST.with_borrow_mut(|host| host.stashed.push(rows.clone()));
+pub fn stash(rows: blocks::BlockParam<'_>) {
+    HOST.with_borrow_mut(|host| host.stashed.push(copy(rows)));
 }
 
-pub fn unstash(index: u32) -> Option<blocks::Block> {
+pub fn unstash(index: u32) -> Option<blocks::BlockResult> {
     HOST.with_borrow(|host| host.stashed.get(index as usize).cloned())
 }
 

@@ -70,7 +70,7 @@ impl<J: Exported> Test<J> {
 
     /// Runs a job that reads lines or whole files, on these.
     pub fn lines(self, lines: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Outcome> {
-        self.run(|input| {
+        self.run(|plans::Plan { input, needle, .. }| {
             let kind = match input {
                 InputFormat::Csv(_) => bail!("the job reads CSV, so test it with `rows`"),
                 InputFormat::Lines => Kind::Text,
@@ -80,6 +80,9 @@ impl<J: Exported> Test<J> {
             for line in lines {
                 if kind == Kind::Text {
                     str::from_utf8(line.as_ref())?;
+                }
+                if !needle.is_empty() && !line.as_ref().windows(needle.len()).any(|bytes| bytes == needle) {
+                    continue;
                 }
                 block.columns[0].push_string(line.as_ref().into());
                 block.columns[0].bytes.push(b'\n');
@@ -91,7 +94,7 @@ impl<J: Exported> Test<J> {
 
     /// Runs a job that reads CSV. Each row has the fields that the job asks for, in that order.
     pub fn rows<const N: usize>(self, rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> Result<Outcome> {
-        self.run(|input| {
+        self.run(|plans::Plan { input, .. }| {
             let InputFormat::Csv(csv) = input else { bail!("the job does not read CSV, so test it with `lines`") };
             if N < csv.named.len() || N > csv.named.len() && !csv.others {
                 bail!("the job asks for {} columns, and a row has {N}", csv.named.len());
@@ -131,12 +134,12 @@ impl<J: Exported> Test<J> {
     }
 
     /// As in a real run, each phase gets a job of its own.
-    fn run(self, records: impl FnOnce(&InputFormat) -> Result<Block>) -> Result<Outcome> {
+    fn run(self, records: impl FnOnce(&plans::Plan) -> Result<Block>) -> Result<Outcome> {
         HOST.set(Host::default());
         let emitted = || HOST.with_borrow_mut(|host| std::mem::take(&mut host.emitted));
         let (mut mapper, plan) = self.configure()?;
         mapper.begin(Task { file: 0, parts: 1 })?;
-        mapper.map(&records(&plan.input)?, 0);
+        mapper.map(records(&plan)?, 0);
         HOST.with_borrow_mut(|host| host.rejected.take()).map_or(Ok(()), Err)?;
         mapper.finish()?;
         let mut rows = emitted();

@@ -54,6 +54,7 @@ impl Parser {
         counters.add(Counter::MissingValues, self.block.columns.iter().map(missing).sum());
         counters.add(Counter::QuotedLineBreaks, if layout.exact { 0 } else { self.tokens.quoted_breaks });
         Batch {
+            unwanted: 0,
             text,
             offset,
             lines: (self.tokens.rows + self.tokens.quoted_breaks) as u64,

@@ -38,6 +38,7 @@ impl job::Guest for Lengths {
             hidden: 0,
             columns: vec!["length".into(), "lines".into()],
             verbatim: false,
+            needle: Vec::new(),
         })
     }
 }
