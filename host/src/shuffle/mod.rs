@@ -20,6 +20,7 @@ mod fuzzing;
 mod gauge;
 mod groups;
 mod key;
+mod key_field;
 mod merge;
 mod partition;
 mod record;
