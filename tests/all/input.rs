@@ -226,8 +226,13 @@ fn the_header_is_the_first_row_with_the_columns() {
 
 #[test]
 fn a_row_of_data_is_no_header_for_a_column_named_by_a_number() {
-    run_on("k,v\na,1\nb,2\nc,3\n", "stats in -p value=2").ends(1, ["no header has the columns 2", "k,v", "#2"]);
-    assert_eq!(run_on("Sales,\nk,2016\na,1\nb,2\n", "stats in -p value=2016 -p ops=sum").rows(), "3\n");
+    for table in ["k,v\na,1\nb,2\nc,3\n", ",v\na,1\nb,2\nc,3\n"] {
+        run_on(table, "stats in -p value=2").ends(1, ["line 3 holds 2, but may be data", ",v", "--header-line 3"]);
+    }
+    let sum = |table, flags| run_on(table, &format!("stats in -p value=2020 -p ops=sum {flags}"));
+    assert_eq!(sum("Report,\n,2020\nb,2020\nc,3\n", "").rows(), "2023\n");
+    assert_eq!(sum("Unit,EUR\nk,2020\na,1\n", "-p key=k").rows(), "a\t1\n");
+    assert_eq!(sum("Unit,EUR\nk,2020\na,1\n", "--header-line 2").rows(), "1\n");
 }
 
 #[test]

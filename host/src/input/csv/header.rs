@@ -76,8 +76,9 @@ impl Row {
         columns.named.iter().all(|column| !self.find(&column.name).is_empty())
     }
 
-    fn filled_fields(&self) -> usize {
-        self.fields.iter().filter(|field| !field.is_empty()).count()
+    /// Its fields up to the last that is not empty.
+    fn width(&self) -> usize {
+        self.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
     }
 
     fn place_of(&self, column: &CsvColumn) -> Result<usize> {
@@ -148,7 +149,7 @@ struct Tried {
 impl Tried {
     fn add(&mut self, line: u64, text: &[u8], rows: &[Row]) {
         self.first.get_or_insert_with(|| text.to_vec());
-        let width = rows.iter().map(Row::filled_fields).max();
+        let width = rows.iter().map(Row::width).max();
         if let Some(width) = width.filter(|&width| width > self.widest.0) {
             self.widest = (width, line, text.to_vec());
         }
@@ -177,6 +178,18 @@ fn no_header(columns: &CsvColumns, reading: &Reading, tried: &Tried) -> Error {
         }
         Err(_) => "that is not valid text; name the file's encoding with --encoding",
     })
+}
+
+fn names_only_numbers(columns: &CsvColumns) -> bool {
+    !columns.named.is_empty() && columns.named.iter().all(|column| column.name.parse::<Decimal>().is_ok())
+}
+
+/// Data holds numbers too, so a row that has them need not be the header if one above is as wide.
+fn header_or_data(columns: &CsvColumns, line: u64, Tried { widest: (_, above, text), .. }: &Tried) -> Error {
+    let names = listed(columns.named.iter().map(|column| &column.name));
+    input_error(format!("line {line} holds {names}, but may be data under the header in line {above}"))
+        .with_detail(format!("line {above} is: {}", printable(text.trim_ascii_end(), 300)))
+        .with_detail(format!("name the column as that line does, or add --header-line {line}"))
 }
 
 /// Refuses the next `len` bytes if they are too long for a record, since the reader then cuts off the input.
@@ -221,7 +234,6 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         None => b",;\t".to_vec(),
     };
     let (mut header, mut tried) = (Header::default(), Tried::default());
-    let names_a_number = columns.named.iter().any(|column| column.name.parse::<Decimal>().is_ok());
     let header_line = reading.header_line.filter(|_| !exact);
     let max_broken = if exact || by_position { reader.max_line } else { MAX_BROKEN_BYTES };
     while let len @ 1.. = next_line(reader, header.lines)? {
@@ -231,10 +243,12 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         // A header line that was named is skipped when columns are given by position.
         let is_due = header_line.is_none_or(|line| header.lines + 1 >= line + u64::from(by_position));
         if is_due && (!blank || header_line.is_some() && !by_position) {
-            // Data holds numbers too, so a row with one is the header only if all before it are narrower.
-            let min_fields = if names_a_number { tried.widest.0 + 1 } else { 0 };
+            let may_be_data = |width| names_only_numbers(columns) && width <= tried.widest.0;
+            if rows.iter().any(|row| row.holds(columns) && may_be_data(row.fields.len())) {
+                return Err(header_or_data(columns, header.lines + 1, &tried));
+            }
             tried.add(header.lines + 1, &reader.bytes()[..len], &rows);
-            rows.retain(|row| by_position || row.holds(columns) && row.filled_fields() >= min_fields);
+            rows.retain(|row| by_position || row.holds(columns));
             let best = rows
                 .iter()
                 .rev()
