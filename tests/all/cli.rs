@@ -23,7 +23,7 @@ fn prints<const N: usize>(arguments: &str, phrases: [&str; N]) {
 #[test]
 fn help_jobs_and_inspect_say_what_there_is() {
     prints("--help", ["Examples:", "mrhost run", "inspect"]);
-    prints("run --help", ["Examples:", "--skip-bad", "Exit status"]);
+    prints("run --help", ["Run a job on files", "Examples:", "--skip-bad", "Exit status"]);
     prints("inspect weather", ["by=day|month", "(default: TMP)", "CSV with DATE, TMP", "mapper", "mrhost:job/host"]);
     prints("inspect weather", ["Phases:\n  mapper\n"]);
     prints("run top --help", ["-p n=INTEGER", "Phases:\n  mapper, reducer\n", "mrhost run --help"]);

@@ -183,6 +183,8 @@ fn a_side_of_a_join_may_be_a_directory_or_empty() {
     assert_eq!(dir.run("join l r -p on=id -p how=left --header").rows(), "id\ta\tb\tc\n1\tx\t\t\n2\ty\t\t\n");
     assert_eq!(dir.run("join empty l -p on=id -p how=full").rows(), "1\tx\n2\ty\n");
     assert_eq!(dir.run("join l/1 l -p on=id --header").rows(), "id\ta\ta_right\n1\tx\tx\n");
+    dir.write("again", "id,a,a_right\n1,p,q\n");
+    assert_eq!(dir.run("join l again -p on=id --header").rows(), "id\ta\ta_right_right\ta_right\n1\tx\tp\tq\n");
     dir.run("join l -p on=id").ends(2, ["two inputs"]);
     dir.run("join l/1 l/2 r -p on=id").ends(2, ["two inputs"]);
     dir.write("l/3", "id,z\n");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::proxy::{Message, Proxy};
 use super::support::Remote;
-use crate::support::{Dir, Outcome};
+use crate::support::Dir;
 
 #[test]
 fn parts_are_written_only_under_their_own_names_and_only_if_whole() {
@@ -75,15 +75,11 @@ fn the_token_follows_no_redirect_and_takes_no_proxy_to_this_machine() {
 }
 
 #[test]
-fn the_token_goes_unencrypted_only_to_loopback_unless_that_is_asked_for() {
+fn the_token_goes_unencrypted_only_to_loopback_by_default() {
     let (remote, dir) = (Remote::start(""), Dir::with([("in", "1\n")]));
-    // Linux takes this address for its own, though it is not loopback's.
-    let url = remote.url().replace("127.0.0.1", "0.0.0.0");
-    let run = |flags: &str| {
-        let mut command = remote.command(&dir, &url, &format!("sum in {flags}"));
-        Outcome::from(command.env("NO_PROXY", "*").env_remove("http_proxy").env_remove("HTTP_PROXY").output().unwrap())
-    };
-    run("").ends(2, ["unencrypted", "--allow-http"]);
+    // It is refused before any connection is made.
+    let elsewhere = remote.url().replace("127.0.0.1", "0.0.0.0");
+    remote.run_at(&dir, &elsewhere, "sum in").ends(2, ["unencrypted", "--allow-http"]);
     assert_eq!(remote.server.logged("request").len(), 0);
-    assert_eq!(run("--allow-http").rows(), "1\n");
+    assert_eq!(remote.run(&dir, "sum in --allow-http").rows(), "1\n");
 }

@@ -41,8 +41,7 @@ impl Job for Join {
         let (left, right) = (columns_of(0)?, columns_of(1)?);
         let (left_width, right_width) = (left.len(), right.len());
         plan.stateless().csv_with_others([Column::text(&on)]).value_list(left_width.max(right_width)).group_by(1);
-        let taken: HashSet<_> = left.iter().cloned().collect();
-        let right = right.into_iter().map(|name| if taken.contains(&name) { name + "_right" } else { name });
+        let right = named_apart(right, &left);
         plan.columns([on].into_iter().chain(left).chain(right));
         let (keep_left, keep_right) = (how != "inner", how == "full");
         Ok(Self { keep_left, keep_right, left_width, right_width, side: LEFT, rights: Stash::default() })
@@ -68,6 +67,18 @@ fn columns_of(argument: u32) -> Result<Vec<String>> {
         Some((other, _)) => bail!("{first} and {other} are on the same side, but their columns differ"),
         None => Ok(columns),
     }
+}
+
+/// A later job could not pick a column whose name stands twice.
+fn named_apart(mut right: Vec<String>, left: &[String]) -> Vec<String> {
+    let taken: HashSet<_> = left.iter().chain(&right).cloned().collect();
+    let left: HashSet<_> = left.iter().collect();
+    for name in right.iter_mut().filter(|name| left.contains(&**name)) {
+        while taken.contains(name) {
+            name.push_str("_right");
+        }
+    }
+    right
 }
 
 impl Reducer for Join {

@@ -9,7 +9,7 @@ use crate::command::Command;
 use crate::remote;
 use crate::spark::SparkFlags;
 
-/// A flag that sends the command elsewhere joins the group `elsewhere`, of which one may be given.
+// A flag that sends the command elsewhere joins the group `elsewhere`, of which one may be given.
 #[derive(Args)]
 #[command(next_help_heading = "Where it runs", group = ArgGroup::new("elsewhere").conflicts_with("profile"))]
 pub struct ExecutorFlags {
