@@ -217,7 +217,8 @@ def test_a_chain_goes_from_a_store_to_it(
     settings = {"spark.eventLog.enabled": "true", "spark.eventLog.compress": "false"}
     settings |= {"spark.eventLog.dir": str(Path("events").resolve()), "spark.log.level": "INFO"}
     flags = [*standalone.flags(settings), "--spark-log", "log", "-o", f"{store.url}{home}/out"]
-    source = f"{store.url}{home}/in.csv"
+    # The workers have no settings of their own that could say which the default cluster is.
+    source = f"{'hdfs://' if isinstance(store, Hdfs) else store.url}{home}/in.csv"
     rows(mrhost("run", "stats", source, *chain, *flags, env={**standalone.env, **store.env}))
     assert store.read_dir(f"{home}/out") == files_of(Path("local"))
     assert store.names(home) == ["in.csv", "out"]

@@ -19,7 +19,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import IO, Any
 
@@ -68,11 +68,15 @@ class Step:
     brief: Broadcast[bytes]
     results: Accumulator[Any]
     environment: dict[str, str | None]
+    hadoop_settings: str | None = field(default_factory=lambda: os.environ.get("HADOOP_CONF_DIR"))
+    """The driver's, for an executor that has none: a cluster keeps them at one path everywhere."""
 
     def __call__(self, number: int, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Yields each block after its partition, as Spark's shuffle takes them."""
         scratch = os.environ.get("SPARK_LOCAL_DIRS", tempfile.gettempdir()).split(",")
         wanted = {**os.environ, "TMPDIR": scratch[number % len(scratch)], **self.environment}
+        if not wanted.get("HADOOP_CONF_DIR") and not wanted.get("HADOOP_HOME"):
+            wanted["HADOOP_CONF_DIR"] = self.hadoop_settings
         with (
             tempfile.TemporaryFile() as complaint,
             subprocess.Popen(
