@@ -1,7 +1,11 @@
 //! Merely streams a file from HDFS or S3 on all cores, and then a local file to HDFS, with the
-//! client libraries and nothing of mrhost. The benchmark takes its time as what the stores cost.
+//! client libraries and no engine. The benchmark takes its time as what the stores cost.
 //!
 //! Usage: `stream hdfs://HOST:PORT|s3://BUCKET PATH [LOCAL_FILE NEW_PATH]`
+
+// Without it, a sleep of 500 ms would now and then count as what HDFS costs.
+#[path = "../../host/src/storage/hdfs/unhurried.rs"]
+mod unhurried;
 
 use std::io::Read;
 
@@ -35,7 +39,7 @@ async fn hdfs(url: &str, path: &str, output: &[String]) -> Result {
         while let len @ 1.. = source.read(&mut piece)? {
             target.write_bytes(bytes::Bytes::copy_from_slice(&piece[..len])).await?;
         }
-        target.close().await?;
+        unhurried::unhurried(target.close()).await?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ mod errors;
 mod read;
 mod settings;
 mod staging;
+mod unhurried;
 mod write;
 
 use std::io;

@@ -17,6 +17,7 @@ use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{HdfsError, WriteOptions};
 
+use super::unhurried::unhurried;
 use super::{Hdfs, errors, text};
 use crate::Monitor;
 use crate::storage::upload::{PIECE_BYTES, Pieces, upload};
@@ -53,7 +54,7 @@ async fn patiently<T>(step: impl Future<Output = hdfs_native::Result<T>>) -> hdf
 
 async fn put(writer: &mut FileWriter, bytes: Bytes, is_last: bool) -> hdfs_native::Result<()> {
     patiently(writer.write_bytes(bytes)).await?;
-    if is_last { patiently(writer.close()).await } else { Ok(()) }
+    if is_last { patiently(unhurried(writer.close())).await } else { Ok(()) }
 }
 
 fn no_pipeline() -> io::Error {
