@@ -62,6 +62,7 @@ bench: wasm-target $(VENV)/bench
 	install -D $(MRHOST) target/bench/unstoppable
 	cargo build --release --locked --bins --example stream
 	install -D $(MRHOST) target/bench/mrhost
+	install -D target/release/examples/stream target/bench/examples/stream
 	cd guests && cargo build --release --locked --target wasm32-wasip2 --package own-wordcount --package greedy
 	PYTHONPATH=tests $(VENV)/bin/python -m bench --mrhost target/bench/mrhost --unlimited target/bench/unstoppable \
 		--data target/bench/data $(BENCH)
