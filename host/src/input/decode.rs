@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16LE};
 
 use crate::{Error, ErrorKind};
 
@@ -93,6 +93,8 @@ fn check_units(head: &[u8], named: Option<&Encoding>) -> io::Result<()> {
         units.len() >= 2 && units.iter().all(|unit| unit[1 - low] == 0 && matches!(unit[low], b'\t'..=b'~'))
     };
     Err(io::Error::other(match head {
+        // UTF-16 that starts with a NUL has the same first bytes.
+        _ if named == Some(UTF_16LE) => return Ok(()),
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => "it is UTF-32; save it as UTF-8",
         _ if named.is_some() => return Ok(()),
         _ if all_ascii(0) => "it looks like UTF-16 without a byte order mark; add --encoding utf-16le",

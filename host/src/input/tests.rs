@@ -97,8 +97,9 @@ fn read(input: Input, format: &InputFormat, split_size: u64) -> Vec<Record> {
         verbatim: false,
         needle: Vec::new(),
     };
-    // Unless it is named, letters and NULs in turn would be taken for UTF-16.
-    let reading = Reading { encoding: Some(encoding_rs::UTF_8), ..Reading::default() };
+    // Unless it is named, letters and NULs in turn would be taken for UTF-16, and a first NUL in that for UTF-32.
+    let encoding = if input.name == "UTF-16" { encoding_rs::UTF_16LE } else { encoding_rs::UTF_8 };
+    let reading = Reading { encoding: Some(encoding), ..Reading::default() };
     let (counters, monitor) = (Counters::default(), Arc::<Monitor>::default());
     let (inputs, rules) = ([input], Rules::new(&plan, &reading, split_size, &counters, &monitor));
     let (splits, mut scratch, mut records, mut lines) = (Splits::new(&inputs, &rules), Scratch::default(), vec![], 0);
