@@ -21,7 +21,7 @@ fn csv_is_quoted_and_holds_no_formula() {
     assert_eq!(run_on(AWKWARD, &format!("{STATS} --format csv")).rows(), expected);
     let lines = run_on("\n =a\n+a\n-a\n@a\na;b\n", "sort in --format csv --separator ';'");
     assert_eq!(lines.rows(), "line\r\n\"\"\r\n' =a\r\n'+a\r\n'-a\r\n'@a\r\n\"a;b\"\r\n");
-    assert_eq!(run_on("id,=x\n", "join in in -p on=id --format csv").rows(), "id,'=x,'=x\r\n");
+    assert_eq!(run_on("id,=x\n", "join in in -p on=id --format csv").rows(), "id,'=x,'=x_right\r\n");
     assert_eq!(run_on("", "wordcount in --format csv").rows(), "word,count\r\n");
 }
 
@@ -35,8 +35,8 @@ fn json_lines_lose_nothing() {
     assert_eq!(run_on(AWKWARD, &format!("{STATS} --format jsonl")).rows(), expected);
     assert_eq!(run_on("1e30\n0.5\n", "sum in --format jsonl --header").rows(), format!("{{\"sum\":1{:030}.5}}\n", 0));
     assert_eq!(run_on(b"a\xFF\n", "sort in --format jsonl").rows(), "[[97,255]]\n");
-    let twice = run_on("id,x\n1,a\n", "join in in -p on=id --format jsonl --header");
-    assert_eq!(twice.rows(), "{\"id\":\"1\",\"x\":\"a\",\"x_3\":\"a\"}\n");
+    let twice = run_on("x,v\na,1\n", "stats in -p key=x,x -p value=v -p ops=sum --format jsonl --header");
+    assert_eq!(twice.rows(), "{\"x\":\"a\",\"x_2\":\"a\",\"v_sum\":1}\n");
 }
 
 #[test]
