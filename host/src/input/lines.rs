@@ -33,18 +33,20 @@ pub struct LineIndex {
 
 #[inline(always)]
 fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
-    let (mut line_ends, mut has_returns, mut non_ascii) = (LineEnds::default(), false, 0);
-    index.ends.clear();
+    let (mut line_ends, mut returns, mut non_ascii) = (LineEnds::default(), 0, 0);
+    let mut ends = std::mem::take(&mut index.ends);
+    ends.clear();
     vectors.for_each_chunk(
         text,
         0,
         #[inline(always)]
         |chunk| {
-            has_returns |= chunk.find(b'\r') != 0;
+            returns |= chunk.find(b'\r');
             non_ascii |= chunk.non_ascii();
-            index.ends.push(chunk, line_ends.next(chunk).0);
+            ends.push(chunk, line_ends.next(chunk).0);
         },
     );
+    index.ends = ends;
     let ends = index.ends.get();
     (index.len, index.ascii) = (ends.len(), non_ascii == 0);
     if index.cells.len() < ends.len() {
@@ -56,7 +58,7 @@ fn find_lines(vectors: Vectors, text: &[u8], index: &mut LineIndex) {
     };
     *first = span(0..*first_end as usize);
     let lines = cells.iter_mut().zip(ends.iter().zip(later_ends));
-    if has_returns {
+    if returns != 0 {
         lines.for_each(|(cell, (&before, &end))| *cell = span(next_start(text, before as usize)..end as usize));
     } else {
         lines.for_each(|(cell, (&before, &end))| *cell = span(before as usize + 1..end as usize));

@@ -124,13 +124,15 @@ impl Positions {
     /// are that many or not, since a wrong branch costs more.
     #[inline(always)]
     pub fn push(&mut self, chunk: Chunk<'_>, mut mask: u64) {
+        // Lending the vector instead would keep all of `self` out of registers.
         #[cold]
-        fn grow(slots: &mut Vec<u32>) {
+        fn grown(mut slots: Vec<u32>) -> Vec<u32> {
             slots.resize(2 * slots.len() + 1024, 0);
+            slots
         }
         let (len, count) = (self.len, mask.count_ones() as usize);
         if self.slots.len() < len + 64 {
-            grow(&mut self.slots);
+            self.slots = grown(std::mem::take(&mut self.slots));
         }
         self.len = len + count;
         let slots = &mut self.slots[len..len + 64];
@@ -139,7 +141,9 @@ impl Positions {
             // SAFETY: the processor has AVX-512 with VBMI2, and each store fills 16 of the 64 slots.
             unsafe {
                 let every_place: [u8; 64] = std::array::from_fn(|place| place as u8);
-                let mut places = _mm512_maskz_compress_epi8(mask, _mm512_loadu_si512(every_place.as_ptr().cast()));
+                let every_place = _mm512_loadu_si512(every_place.as_ptr().cast());
+                // The form that zeroes the rest may wait for its register's last value.
+                let mut places = _mm512_mask_compress_epi8(every_place, mask, every_place);
                 for round in 0..4 {
                     let offsets = _mm512_add_epi32(
                         _mm512_cvtepu8_epi32(_mm512_castsi512_si128(places)),
