@@ -94,15 +94,17 @@ impl<'a> Splits<'a> {
             }
             self.rules.monitor.wait(&self.changed, &mut queue).ok()?;
         };
-        // Cutting a range reads nothing, so the others can wait for it and stay in this file.
         let place = Place { file, task: opened.as_ref().map_or(0, |opened| opened.next_task) }.max(self.share.from);
-        let is_quick = opened.as_ref().is_some_and(Opened::is_ranges);
         let files = self.share.until.file as usize + usize::from(self.share.until.task > 0);
         let feed = queue.upcoming.take(file as usize, &self.inputs[..files], self.rules);
+        // Cutting a range reads nothing, so the others can wait for it and stay in this file. They also wait
+        // while a large remote file is opened, since each would open another, and all would be read ahead.
+        let is_large = feed.iter().flatten().any(|feed| feed.size() / 2 > self.rules.split_size);
+        let others_wait = is_large || opened.as_ref().is_some_and(Opened::is_ranges);
         let open = || feed.transpose().map_err(Error::unread).and_then(|feed| self.open(place, feed));
         let cut = || opened.map_or_else(open, Ok)?.cut(file, &self.inputs[file as usize], self.rules);
         queue.busy += 1;
-        let cut = if is_quick { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
+        let cut = if others_wait { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
         queue.busy -= 1;
         self.changed.notify_all();
         Some(cut.map_err(|error| (place, error)).map(|(split, rest)| {

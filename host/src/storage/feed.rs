@@ -19,7 +19,10 @@ use crate::location::Location;
 const SLACK_BYTES: u64 = 16 << 10;
 
 /// Each request takes a connection, and a process may have only 1,024 files open.
-static REQUESTS: Semaphore = Semaphore::const_new(96);
+const MAX_REQUESTS: u64 = 96;
+static TURNS: Semaphore = Semaphore::const_new(MAX_REQUESTS as usize);
+/// The most that a connection buffers. It keeps that memory while it waits for its next request.
+const CONNECTION_BYTES: u64 = 800 << 10;
 
 /// One version of a remote file.
 pub trait RemoteFile: Send + Sync {
@@ -42,6 +45,11 @@ impl ReadAhead {
     /// The bytes of one request. Each takes a connection with buffers of its own, so they are not many.
     fn chunk(self) -> u64 {
         (self.per_thread / 4).max((self.all / 16).min(self.per_thread)).clamp(64 << 10, 4 << 20)
+    }
+
+    /// The turns that a request takes, so that connections buffer no more than is read ahead.
+    fn turns(self, len: u64) -> u32 {
+        (MAX_REQUESTS * CONNECTION_BYTES.min(2 * len) / self.all.max(1)).clamp(1, MAX_REQUESTS / 4) as u32
     }
 
     fn for_one_reader(self) -> u64 {
@@ -122,6 +130,11 @@ impl Feed {
         self.end = end;
     }
 
+    /// The bytes of the whole file.
+    pub fn size(&self) -> u64 {
+        self.source.size
+    }
+
     pub fn bytes_ahead(&self) -> u64 {
         self.requested() - self.position
     }
@@ -137,7 +150,7 @@ impl Feed {
         let wanted = if from < self.end { self.end - from + SLACK_BYTES } else { SLACK_BYTES.max(from - self.end) };
         let to = source.size.min(from + wanted.min(source.ahead.chunk()));
         let fetched = start(async move {
-            let _turn = REQUESTS.acquire().await;
+            let _turns = TURNS.acquire_many(source.ahead.turns(to - from)).await;
             let len = (to - from) as usize;
             let mut buffer = source.pool.take(len);
             source.file.fetch(from..to, &mut buffer.bytes).await?;
