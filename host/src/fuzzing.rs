@@ -117,7 +117,7 @@ impl Shuffling {
         collector.finish(&mut KeepLast)?;
         shuffle.damage(damage)?;
         let runs = shuffle.take_runs()?;
-        let merge = Merge::new(&shuffle, &runs)?;
+        let merge = Merge::new(&shuffle, runs)?;
         let mut reader = GroupReader::new(&merge);
         while reader.next_task()?.is_some() {
             while let Some(part) = reader.next_part()? {

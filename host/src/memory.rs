@@ -1,4 +1,4 @@
-//! Hints to the processor and the kernel. Neither changes what the program computes.
+//! Hints to the processor, the allocator and the kernel. None changes what the program computes.
 
 #![allow(unsafe_code)]
 
@@ -33,6 +33,15 @@ pub fn use_huge_pages<T>(spare: &mut [MaybeUninit<T>]) {
         _ = unsafe {
             rustix::mm::madvise(start.add(skipped).cast(), whole_pages * HUGE_PAGE, rustix::mm::Advice::LinuxHugepage)
         };
+    }
+}
+
+/// Gives freed memory back to the kernel. glibc keeps it for the thread that had it, which may not need it again.
+pub fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free, under the allocator's own locks.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 

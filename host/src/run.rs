@@ -125,7 +125,7 @@ impl Chain<'_> {
         let runs = timed(&mut seconds.merge, || shuffle.take_runs())?;
         stage.start_phase("reduce", Some(runs.weight()));
         timed(&mut seconds.reduce, || {
-            reduce::reduce(stage, &Merge::new(shuffle, &runs)?, first_part, rows, &self.temp, self.monitor)
+            reduce::reduce(stage, &Merge::new(shuffle, runs)?, first_part, rows, &self.temp, self.monitor)
         })
     }
 }

@@ -101,7 +101,7 @@ impl Passes {
         let mapped = Shuffle::new(&schema, budget, temp, &stage.counters, monitor);
         map.into_shuffle(&mapped)?;
         let runs = mapped.take_runs()?;
-        let merge = Merge::new(&mapped, &runs)?;
+        let merge = Merge::new(&mapped, runs)?;
         let (mut reader, mut collector) = (GroupReader::new(&merge), Collector::new(shuffle));
         let mut combiner = GuestCombiner::new(stage.combiner.as_ref(), &schema.value);
         collector.begin_task(0, 0);

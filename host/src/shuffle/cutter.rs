@@ -4,15 +4,18 @@
 //! before the group of the next page's first key. Each run's latest page may reach past that
 //! bound, so it is read again, and trimmed, for the next window. Only inside a group too heavy for
 //! one window does a bound fall between two of its records.
+//!
+//! A segment is dropped with the last window that needs it, so the output can take its room on disk.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Shuffle;
 use super::record::{Record, SORT_OVERHEAD};
-use super::run::{Run, damaged};
+use super::run::{Run, Segment, damaged};
 use super::window::{Bound, Piece, Window};
 use crate::Result;
 use crate::plan::{Partitioning, Reduce};
@@ -30,28 +33,32 @@ struct Page {
 
 #[derive(Default)]
 struct Cursor {
-    next_segment: usize,
+    /// The segment of the next page, and those after it.
+    segment: Option<Arc<Segment>>,
+    later: std::vec::IntoIter<Segment>,
     /// The unread entries of the current segment's index.
     index: bytes::Bytes,
     /// Where the next page starts in the current segment.
     offset: usize,
     /// The segment and the bytes of the latest page taken, if it may hold records for later windows.
-    latest: Option<(usize, Range<usize>)>,
+    latest: Option<(Arc<Segment>, Range<usize>)>,
     /// This run's last piece in the window being cut.
     piece: Option<usize>,
 }
 
 impl Cursor {
-    fn next_page(&mut self, runs: &[Run], run: usize) -> Result<Option<Page>> {
+    fn next_page(&mut self, run: usize) -> Result<Option<Page>> {
         if self.index.is_empty() {
-            let Some(segment) = runs[run].segments.get(self.next_segment) else { return Ok(None) };
+            self.segment = self.later.next().map(Arc::new);
+        }
+        let Some(segment) = &self.segment else { return Ok(None) };
+        if self.index.is_empty() {
             (self.index, self.offset) = (segment.index()?, 0);
-            self.next_segment += 1;
         }
         let entry = Record::checked(&self.index, 0).filter(|entry| entry.value.len() == 8).ok_or_else(damaged)?;
         let sizes = u64::from_le_bytes(entry.value.window());
         let (len, records, end) = (sizes as u32 as usize, (sizes >> 32) as usize, entry.end());
-        if self.offset + len > runs[run].segments[self.next_segment - 1].data_len {
+        if self.offset + len > segment.data_len {
             return Err(damaged());
         }
         let page = Page {
@@ -68,7 +75,6 @@ impl Cursor {
 
 pub struct Cutter<'a> {
     shuffle: &'a Shuffle<'a>,
-    runs: &'a [Run],
     cursors: Vec<Cursor>,
     pages: BinaryHeap<Reverse<Page>>,
     /// The weight at which a window ends.
@@ -83,17 +89,16 @@ pub struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(shuffle: &'a Shuffle<'a>, runs: &'a [Run]) -> Result<Self> {
-        let mut cursors: Vec<Cursor> = runs.iter().map(|_| Cursor::default()).collect();
-        let first_pages =
-            cursors.iter_mut().enumerate().filter_map(|(run, cursor)| cursor.next_page(runs, run).transpose());
+    pub fn new(shuffle: &'a Shuffle<'a>, runs: Vec<Run>) -> Result<Self> {
+        let total_weight = runs.iter().map(|run| run.weight).sum();
+        let mut cursors: Vec<_> =
+            runs.into_iter().map(|run| Cursor { later: run.segments.into_iter(), ..Cursor::default() }).collect();
+        let first_pages = cursors.iter_mut().enumerate().filter_map(|(run, cursor)| cursor.next_page(run).transpose());
         let pages = first_pages.map(|page| page.map(Reverse)).collect::<Result<_>>()?;
         // Small enough to stay in the cache, but large beside the pages that are read twice.
-        let target = (6 * runs.len() * shuffle.budget.page).max(1 << 20).min(shuffle.budget.window);
-        let total_weight = runs.iter().map(|run| run.weight).sum();
+        let target = (6 * cursors.len() * shuffle.budget.page).max(1 << 20).min(shuffle.budget.window);
         Ok(Self {
             shuffle,
-            runs,
             cursors,
             pages,
             target,
@@ -106,14 +111,13 @@ impl<'a> Cutter<'a> {
     }
 
     /// The next window. There is always at least one.
-    pub fn next(&mut self) -> Result<Option<Window<'a>>> {
+    pub fn next(&mut self) -> Result<Option<Window>> {
         if self.finished {
             return Ok(None);
         }
         let mut pieces = Vec::new();
         for (run, cursor) in self.cursors.iter_mut().enumerate() {
             cursor.piece = cursor.latest.clone().map(|(segment, bytes)| {
-                let segment = &self.runs[run].segments[segment];
                 pieces.push(Piece { run, segment, seen_until: bytes.end, unsure_from: bytes.start, bytes });
                 pieces.len() - 1
             });
@@ -142,22 +146,23 @@ impl<'a> Cutter<'a> {
     }
 
     /// Adds the page with the lowest first key to `pieces`.
-    fn take_page(&mut self, pieces: &mut Vec<Piece<'a>>) -> Result<Option<Page>> {
+    fn take_page(&mut self, pieces: &mut Vec<Piece>) -> Result<Option<Page>> {
         let Some(mut lowest) = self.pages.peek_mut() else { return Ok(None) };
         let (run, cursor) = (lowest.0.run, &mut self.cursors[lowest.0.run]);
-        let (segment, bytes) = (cursor.next_segment - 1, cursor.offset..cursor.offset + lowest.0.len);
+        let segment = cursor.segment.clone().expect("a page lies in a segment");
+        let bytes = cursor.offset..cursor.offset + lowest.0.len;
         let unsure_from = if lowest.0.records > 1 { bytes.start } else { bytes.end };
         match cursor.piece.map(|piece| &mut pieces[piece]) {
             Some(piece) if bytes.start > 0 => (piece.unsure_from, piece.bytes.end) = (unsure_from, bytes.end),
             earlier => {
                 earlier.into_iter().for_each(|piece| piece.unsure_from = piece.bytes.end);
                 cursor.piece = Some(pieces.len());
-                let segment = &self.runs[run].segments[segment];
+                let segment = Arc::clone(&segment);
                 pieces.push(Piece { run, segment, seen_until: bytes.start, unsure_from, bytes: bytes.clone() });
             }
         }
         (cursor.offset, cursor.latest) = (bytes.end, (lowest.0.records > 1).then_some((segment, bytes)));
-        Ok(Some(match cursor.next_page(self.runs, run)? {
+        Ok(Some(match cursor.next_page(run)? {
             Some(next) => std::mem::replace(&mut lowest.0, next),
             None => PeekMut::pop(lowest).0,
         }))

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::Shuffle;
 use super::cutter::Cutter;
 use super::record::Record;
-use super::run::{Run, RunWriter};
+use super::run::{Run, RunWriter, Stored};
 use super::window::{Sorted, Window};
-use crate::Result;
+use crate::{Result, memory};
 
 /// How many pieces a task lists in advance, with 64 bytes of a bound counting as one. A longer one keeps the cutter to itself.
 const MAX_LISTED_PIECES: usize = 1 << 14;
@@ -25,6 +25,10 @@ impl Shuffle<'_> {
     /// Takes the runs that the collectors made, merging the lightest until all fit in one merge.
     pub fn take_runs(&self) -> Result<Runs> {
         let (mut runs, threads) = (std::mem::take(&mut *self.runs.lock()), self.budget.threads);
+        // A spill shows that the budget is used up, so the merge has no room beside what the collectors left.
+        if runs.iter().flat_map(|run| &run.segments).any(|segment| matches!(segment.place, Stored::Disk(_))) {
+            memory::release_freed();
+        }
         loop {
             let mut cost: usize = runs.iter().map(|run| self.merge_cost(run, threads)).sum();
             if cost <= self.budget.merge || runs.len() <= 2 {
@@ -46,15 +50,18 @@ impl Shuffle<'_> {
                 batches.push(batch);
             }
             let per_thread = batches.len().div_ceil(threads);
-            let merged: Vec<Vec<Run>> =
-                batches.par_chunks(per_thread).map(|batches| self.merge_each(batches)).collect::<Result<_>>()?;
+            let merged: Vec<Vec<Run>> = batches
+                .into_par_iter()
+                .chunks(per_thread)
+                .map(|batches| self.merge_each(batches))
+                .collect::<Result<_>>()?;
             runs.extend(merged.into_iter().flatten());
         }
     }
 
     /// Gives `take` the records of some runs, in order.
     #[inline(always)]
-    pub(super) fn for_each_record(&self, runs: &[Run], mut take: impl FnMut(Record<'_>) -> Result<()>) -> Result<()> {
+    pub(super) fn for_each_record(&self, runs: Vec<Run>, mut take: impl FnMut(Record<'_>) -> Result<()>) -> Result<()> {
         let (mut cutter, mut sorted) = (Cutter::new(self, runs)?, Sorted::default());
         while let Some(window) = cutter.next()? {
             self.monitor.check()?;
@@ -64,13 +71,13 @@ impl Shuffle<'_> {
         Ok(())
     }
 
-    fn merge_each(&self, batches: &[Vec<Run>]) -> Result<Vec<Run>> {
+    fn merge_each(&self, batches: Vec<Vec<Run>>) -> Result<Vec<Run>> {
         let mut writer = RunWriter::new(&self.store);
-        let merge = |batch: &Vec<Run>| {
+        let merge = |batch| {
             self.for_each_record(batch, |record| writer.push(record))?;
             writer.finish()
         };
-        batches.iter().map(merge).collect()
+        batches.into_iter().map(merge).collect()
     }
 }
 
@@ -94,13 +101,13 @@ pub struct Merge<'a> {
 /// Windows that one thread reads in turn.
 pub struct Task<'m, 'a> {
     pub number: u64,
-    listed: VecDeque<Window<'a>>,
+    listed: VecDeque<Window>,
     source: Option<MutexGuard<'m, (Cutter<'a>, u64)>>,
 }
 
 impl<'a> Merge<'a> {
-    pub fn new(shuffle: &'a Shuffle<'a>, runs: &'a Runs) -> Result<Self> {
-        Ok(Self { shuffle, source: Mutex::new((Cutter::new(shuffle, &runs.0)?, 0)) })
+    pub fn new(shuffle: &'a Shuffle<'a>, runs: Runs) -> Result<Self> {
+        Ok(Self { shuffle, source: Mutex::new((Cutter::new(shuffle, runs.0)?, 0)) })
     }
 
     pub(super) fn next_task(&self) -> Result<Option<Task<'_, 'a>>> {
@@ -119,8 +126,8 @@ impl<'a> Merge<'a> {
     }
 }
 
-impl<'a> Task<'_, 'a> {
-    fn cut(&mut self) -> Result<Option<Window<'a>>> {
+impl Task<'_, '_> {
+    fn cut(&mut self) -> Result<Option<Window>> {
         let Some(source) = &mut self.source else { return Ok(None) };
         let window = source.0.next()?;
         if window.as_ref().is_none_or(|window| window.next_task.is_some()) {
@@ -129,7 +136,7 @@ impl<'a> Task<'_, 'a> {
         Ok(window)
     }
 
-    pub fn next_window(&mut self) -> Result<Option<Window<'a>>> {
+    pub fn next_window(&mut self) -> Result<Option<Window>> {
         self.listed.pop_front().map_or_else(|| self.cut(), |window| Ok(Some(window)))
     }
 }

@@ -11,7 +11,7 @@ use bytes::BytesMut;
 
 use super::Budget;
 use super::record::{Record, SORT_OVERHEAD, write_header};
-use crate::disk::{Extent, TempFile, TempSpace};
+use crate::disk::{SpillFile, Spilled, TempSpace};
 use crate::report::{Counter, Counters};
 use crate::{Error, ErrorKind, Result, memory};
 
@@ -22,7 +22,7 @@ pub fn damaged() -> Error {
 
 pub enum Stored {
     Memory(bytes::Bytes),
-    Disk(Extent),
+    Disk(Spilled),
 }
 
 pub struct Segment {
@@ -35,7 +35,7 @@ impl Segment {
     pub fn read(&self, from: usize, into: &mut [u8]) -> Result<()> {
         match &self.place {
             Stored::Memory(bytes) => into.copy_from_slice(&bytes[from..][..into.len()]),
-            Stored::Disk(extent) => extent.read(from, into)?,
+            Stored::Disk(spilled) => spilled.extent.read(from, into)?,
         }
         Ok(())
     }
@@ -94,7 +94,7 @@ impl<'a> RunStore<'a> {
 pub struct RunWriter<'a> {
     store: &'a RunStore<'a>,
     slab: BytesMut,
-    file: TempFile,
+    file: SpillFile,
     run: Run,
     data: Vec<u8>,
     index: Vec<u8>,
@@ -108,7 +108,7 @@ pub struct RunWriter<'a> {
 impl<'a> RunWriter<'a> {
     pub fn new(store: &'a RunStore<'a>) -> Self {
         let (slab, run, data, index) = Default::default();
-        let file = TempFile::new(store.temp);
+        let file = SpillFile::new(store.temp);
         Self { store, slab, file, run, data, index, segment_records: 0, page_start: 0, page_records: 0, page_room: 0 }
     }
 

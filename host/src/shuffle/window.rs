@@ -1,6 +1,7 @@
 //! Reading and sorting one window of the runs.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use mrhost_wire::{Bytes, ColumnRef, Kind, span};
 
@@ -30,9 +31,9 @@ impl Bound {
 }
 
 /// Neighbouring pages of one segment.
-pub struct Piece<'a> {
+pub struct Piece {
     pub run: usize,
-    pub segment: &'a Segment,
+    pub segment: Arc<Segment>,
     pub bytes: Range<usize>,
     /// Records before this offset may belong to an earlier window.
     pub seen_until: usize,
@@ -41,9 +42,9 @@ pub struct Piece<'a> {
 }
 
 /// Where to find all the records between two bounds.
-pub struct Window<'a> {
+pub struct Window {
     /// In the order of their runs.
-    pub pieces: Vec<Piece<'a>>,
+    pub pieces: Vec<Piece>,
     pub lower: Option<Bound>,
     pub upper: Option<Bound>,
     pub weight: usize,
@@ -109,7 +110,7 @@ impl Sorted {
         self.sorter.records(&self.bytes, 0)
     }
 
-    pub fn load(&mut self, window: &Window<'_>) -> Result<()> {
+    pub fn load(&mut self, window: &Window) -> Result<()> {
         let len = window.pieces.iter().map(|piece| piece.bytes.len()).sum::<usize>() + 32;
         if self.bytes.len() < len {
             self.bytes.clear();

@@ -47,7 +47,7 @@ impl Blocks<'_> {
     }
 
     /// Sends these runs as one.
-    fn send_merged(&mut self, shuffle: &Shuffle<'_>, runs: &[Run], routing: &Routing) -> Result<()> {
+    fn send_merged(&mut self, shuffle: &Shuffle<'_>, runs: Vec<Run>, routing: &Routing) -> Result<()> {
         let (codec, mut range) = (&shuffle.codec, 0);
         shuffle.for_each_record(runs, |record| {
             while routing.bounds.get(range).is_some_and(|bound| bound[..] <= *record.key.get()) {
@@ -100,9 +100,11 @@ impl<'a> Exporter<'a> {
     fn send_all(&self) -> Result<()> {
         let mut blocks = self.blocks.lock();
         let runs = self.shuffle.take_runs()?;
-        let count = runs.0.len().max(1);
-        let at_once = if self.is_worth_sending(runs.weight() as usize / count) { 1 } else { count };
-        runs.0.chunks(at_once).try_for_each(|runs| blocks.send_merged(self.shuffle, runs, self.routing))?;
+        if self.is_worth_sending(runs.weight() as usize / runs.0.len().max(1)) {
+            runs.0.into_iter().try_for_each(|run| blocks.send_merged(self.shuffle, vec![run], self.routing))?;
+        } else if !runs.0.is_empty() {
+            blocks.send_merged(self.shuffle, runs.0, self.routing)?;
+        }
         self.shuffle.store.release();
         Ok(())
     }

@@ -32,7 +32,7 @@ impl Shuffle<'_> {
     pub fn into_ranges(self, partitions: u32) -> Result<Routing> {
         let (runs, mut bounds, mut weight) = (self.take_runs()?, Vec::new(), 0);
         let total = runs.weight();
-        self.for_each_record(&runs.0, |record| {
+        self.for_each_record(runs.0, |record| {
             while weight * u64::from(partitions) >= total * (bounds.len() as u64 + 1) {
                 let group = self.codec.stored_group(record.key.get());
                 bounds.push(group[..group.len().min(MAX_BOUND_BYTES)].to_vec().into());

@@ -131,7 +131,7 @@ pub fn shuffled(schema: &Schema, setup: Setup, pairs: &[Pair]) -> (Vec<Reduced>,
     let outcome = pool(setup.threads, &monitor.limits).unwrap().install(|| {
         on_every_thread(&monitor, || collect(&shuffle, setup, pairs))?;
         let runs = shuffle.take_runs()?;
-        let merge = Merge::new(&shuffle, &runs)?;
+        let merge = Merge::new(&shuffle, runs)?;
         on_every_thread(&monitor, || {
             let mut reader = GroupReader::new(&merge);
             while let Some(number) = reader.next_task()? {
