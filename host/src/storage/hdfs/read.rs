@@ -55,10 +55,10 @@ impl File {
         if Some(len) == self.listed.size { Ok(Arc::new(reader)) } else { Err(changed()) }
     }
 
-    /// The reader that all ranges share, or a new one in place of the one that has `failed`.
-    async fn reader(&self, failed: Option<&Arc<FileReader>>) -> io::Result<Arc<FileReader>> {
+    /// The reader that all ranges share.
+    async fn reader(&self) -> io::Result<Arc<FileReader>> {
         let mut shared = self.reader.lock().await;
-        match shared.clone().filter(|reader| !failed.is_some_and(|failed| Arc::ptr_eq(reader, failed))) {
+        match shared.clone() {
             Some(reader) => Ok(reader),
             None => Ok(Arc::clone(shared.insert(self.open().await?))),
         }
@@ -66,7 +66,7 @@ impl File {
 
     async fn read(&self, range: Range<u64>, into: &mut Vec<u8>) -> io::Result<()> {
         let (start, len) = (range.start as usize, (range.end - range.start) as usize);
-        let (mut reader, mut waits) = (self.reader(None).await?, RETRY_MILLIS.into_iter());
+        let (mut reader, mut waits) = (self.reader().await?, RETRY_MILLIS.into_iter());
         let before = into.len();
         while into.len() < before + len {
             let had = into.len() - before;
@@ -88,8 +88,10 @@ impl File {
                     start + had
                 )));
             };
+            self.reader.lock().await.take_if(|shared| Arc::ptr_eq(shared, &reader));
             tokio::time::sleep(Duration::from_millis(millis)).await;
-            reader = self.reader(Some(&reader)).await?;
+            // A shared one may already shun this range's good replica, for a bad block of another range.
+            reader = self.open().await?;
         }
         // Truncating and appending change a block's bytes and keep its number.
         let now = found(self.hdfs.status(&self.path).await)?;
