@@ -29,6 +29,24 @@ class Host(Protocol):
     def input(self, number: int) -> InputFile: ...
 
 
+class Values:
+    """A group's values. Read twice, a bare iterator would give a wrong result and no error."""
+
+    __slots__ = ("_is_taken", "_rest")
+
+    def __init__(self, rest: Iterator[Any]) -> None:
+        self._rest, self._is_taken = rest, False
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._is_taken:
+            raise TypeError("`values` is streamed, and can be read once; `list(values)` keeps them")
+        self._is_taken = True
+        return self._rest
+
+    def __next__(self) -> object:
+        return next(self._rest)
+
+
 class Runner:
     """A configured job."""
 
@@ -133,7 +151,7 @@ class Runner:
             _, key, first = next(group)
             rest = chain.from_iterable(map(itemgetter(2), group))  # noqa: B031
             try:
-                yield from visit(key, chain(first, rest))
+                yield from visit(key, Values(chain(first, rest)))
             except Exception as error:
                 error.add_note(f"the key: {reprlib.repr(key)}")
                 raise

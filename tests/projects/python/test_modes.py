@@ -37,6 +37,23 @@ def test_a_record_of_csv_has_the_jobs_columns() -> None:
         run(Sales, ["n,1"])
 
 
+def test_values_are_read_once() -> None:
+    class Mean(Job[None, int]):
+        def map(self, line: str) -> Iterator[tuple[None, int]]:
+            yield None, int(line)
+
+        def reduce(self, key: None, values: Iterator[int]) -> Iterator[object]:
+            yield sum(values), len(list(values))
+
+    class Rest(Mean):
+        def reduce(self, key: None, values: Iterator[int]) -> Iterator[object]:
+            yield next(values), sum(values)
+
+    assert run(Rest, ["1", "2", "3"]).rows == [(1, 5)]
+    with pytest.raises(TypeError, match="can be read once"):
+        run(Mean, ["1", "2", "3"])
+
+
 def test_folds_are_exact() -> None:
     prices = [("n", "0.1"), ("s", None), ("n", "0.2"), ("n", "0.3")]
     assert run(Sales, [{"region": region, "price": price} for region, price in prices]).rows == [
