@@ -58,7 +58,9 @@ fn temporary_uploads_give_way_to_new_ones() {
     let large = tenant.dataset(vec![3; 400_000]);
     assert_eq!(server.files(), [kept, text(&first["id"]), large]);
     // What can never fit costs none of them, and a result takes their room as an upload does.
-    tenant.post("/v1/datasets", vec![4; 600_000]).fails(403, "quota", "stored=1M");
+    let refusal = tenant.post("/v1/datasets", vec![4; 600_000]);
+    refusal.fails(403, "quota", "stored=1M");
+    assert_eq!(refusal.headers["connection"], "close");
     assert_eq!(server.files().len(), 3);
     let request = json!({"job": "sort", "inputs": [server.files()[0]]});
     assert_eq!(tenant.result(&tenant.run(&request)).len(), 250_001);

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use auth::Accounts;
+use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
@@ -108,7 +109,12 @@ fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
 async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
     let (started, method, route) =
         (Instant::now(), request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let has_body = !request.body().is_end_stream();
     let mut response = next.run(request).await;
+    // A body that is left unread ends the connection. A client that was not told would send its next request there.
+    if has_body && !response.status().is_success() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
