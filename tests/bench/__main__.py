@@ -30,7 +30,7 @@ def _parse_arguments() -> argparse.Namespace:
     )
     add("--group", action="append", choices=GROUPS, help=f"(default: {', '.join(DEFAULT_GROUPS)})")
     add("-k", action="append", metavar="NAME", help="only rows whose name holds this; repeatable")
-    add("--runs", type=int, default=3, metavar="N", help="take the median of N (default: 3)")
+    add("--runs", type=int, default=3, metavar="N", help="median of N or more (default: 3)")
     add("--scale", type=float, default=1.0, help="shrink the inputs, as 0.01 does for a smoke run")
     add("--reuse-peers", action="store_true", help="take the peers' times from their last run")
     add("--peers-only", action="store_true", help="run only the peers, for --reuse-peers")
@@ -55,9 +55,9 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _notes(arguments: argparse.Namespace) -> list[str]:
     notes = [
-        f"Times are medians of {arguments.runs}, with inputs in the page cache and equal answers"
-        " written to a file. mrhost and command-line tools are timed as whole processes, and"
-        " libraries for the query alone. Polars' time is that of the faster of its two engines."
+        f"Times are medians of {arguments.runs} or more, with inputs in the page cache and equal"
+        " answers written to a file. mrhost and command-line tools are timed as whole processes,"
+        " and libraries for the query alone. Polars' time is that of the faster of its two engines."
         f" A peer over {HOPELESS}× slower than the best in the first round is run only once."
     ]
     if arguments.reuse_peers:

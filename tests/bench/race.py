@@ -4,7 +4,8 @@ import json
 import re
 import statistics
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,18 @@ from bench.works import Work
 
 # After the first round, a peer this many times slower than the best is not run again.
 HOPELESS = 1.5
+MOST_ROUNDS = 11
+ENOUGH_SECONDS = 10
+
+
+def rounds(least: int, enough_seconds: float = ENOUGH_SECONDS) -> Iterator[int]:
+    """Short works vary most, so they get more rounds, unless just one is asked for."""
+    started = time.monotonic()
+    yield from range(least)
+    for number in range(least, MOST_ROUNDS):
+        if least == 1 or time.monotonic() - started > enough_seconds:
+            return
+        yield number
 
 
 @dataclass
@@ -97,7 +110,7 @@ class Track:
 
         entries = [_Entry(contestant) for contestant in ours]
         try:
-            for round_ in range(runs):
+            for round_ in rounds(runs):
                 for entry in rivals if round_ else ():
                     self._time(entry)
                 for entry in entries:
@@ -110,7 +123,7 @@ class Track:
         """Times no peer. The answer is the peers' last, or else one peer's."""
         expected = self.expected(work)
         entries = [_Entry(contestant) for contestant in ours]
-        for _ in range(runs):
+        for _ in rounds(runs):
             for entry in entries:
                 self._run(work, entry, expected)
         return _outcome(entries, [])

@@ -12,7 +12,7 @@ from unittest import mock
 
 from bench import inputs, queries, works
 from bench.contestants import Arena, Mrhost, Sample
-from bench.race import Track
+from bench.race import ENOUGH_SECONDS, Track, rounds
 from bench.report import Check, Row, Section, at_least, at_most
 from bench.works import Work
 from cluster.servers import S3, Hdfs, clean_environment
@@ -112,7 +112,7 @@ class Storage:
         remote = ToStore("on HDFS", self._reading(hdfs, work), hdfs)
         answer = local.run(arena).answer.replace(arena.data / ".server" / "answer")
         samples: list[dict[str, float]] = []
-        for _ in range(WARM_UPS + self.runs):
+        for _ in rounds(WARM_UPS + self.runs, 4 * ENOUGH_SECONDS):
             samples.append(self.track.among(work, [remote, local], 1).ours)
             samples[-1]["streaming"] = self._stream(hdfs, work, str(answer), "/streamed")
         del samples[:WARM_UPS]
