@@ -214,8 +214,14 @@ def test_runs_that_end_at_once_do_not_mix(
 def test_memory_stays_bounded(store: Store, mrhost: Mrhost, home: str, tmp_path: Path) -> None:
     store.put({f"{home}/in/{copy}": samples.lines(30) for copy in range(8)})
     url, report = store.url + home, tmp_path / "report"
-    flags = ("--memory", "64M", "--threads", 8, "--report", report, "-o", f"{url}/out")
-    rows(mrhost("run", "sort", f"{url}/in", *flags, env=store.env))
-    assert json.loads(report.read_text())["limits"]["process_memory_bytes"]["used"] < 160e6
+
+    def peak(job: str, threads: int, *flags: str) -> int:
+        budget = ("--memory", "64M", "--threads", threads, "--report", report)
+        rows(mrhost("run", job, f"{url}/in", *budget, *flags, env=store.env))
+        return int(json.loads(report.read_text())["limits"]["process_memory_bytes"]["used"])
+
+    assert peak("sort", 8, "-o", f"{url}/out") < 160e6
     assert rows(mrhost("run", "distinct", f"{url}/out", env=store.env)) == samples.sorted_lines(30)
+    # What is read ahead does not grow with the threads.
+    assert peak("count", 32) < 110e6
     store.remove(home)

@@ -5,6 +5,7 @@ tests/all/cluster covers the planning and the tasks in depth, without Java.
 
 import os
 import random
+import re
 import shlex
 import shutil
 import signal
@@ -50,7 +51,8 @@ class Master:
     root: Path
 
     def flags(self, settings: Mapping[str, object] = {}) -> list[str]:
-        pairs = SETTINGS | dict(settings)
+        # On a slow machine, the wait for an executor would be warned of.
+        pairs = SETTINGS | {"spark.starvation.timeout": "300s"} | dict(settings)
         return ["--spark", self.url, *(f"--spark-conf={key}={pairs[key]}" for key in pairs)]
 
 
@@ -127,7 +129,8 @@ def test_a_bad_record_fails_the_job_once(mrhost: Mrhost, standalone: Master) -> 
     assert (failed.returncode, failed.stderr) == (1, mrhost(*run).stderr)
     assert b"in:701: " in failed.stderr
     log = Path("log").read_text()
-    assert "Starting task 3.0 " in log and "Starting task 3.1 " not in log
+    assert "Starting task 1.0 in stage 1.0" in log
+    assert not re.search(r"Starting task \d+\.[1-9]", log)
     assert not Path("out").exists() and not list(Path().glob(".mrhost*"))
 
 
@@ -185,8 +188,8 @@ def test_a_job_that_fails_on_s3_leaves_nothing(
     mrhost: Mrhost, standalone: Master, s3: S3, home: str
 ) -> None:
     s3.put({f"{home}/in": lines(30)})
-    # Each of the three parts is within the limit, so some are stored before the job fails.
-    run = ["run", "sort", f"{s3.url}{home}/in", "--reducers", 3, "--max-output", "15M"]
+    # Each of the three parts is within the limit, and only the last to be stored passes it.
+    run = ["run", "sort", f"{s3.url}{home}/in", "--reducers", 3, "--max-output", "28M"]
     flags = [*standalone.flags(), "-o", f"{s3.url}{home}/out"]
     fails(mrhost(*run, *flags, env={**standalone.env, **s3.env}), 3, "--max-output")
     assert (s3.names(home), s3.uploads(home)) == (["in"], [])

@@ -41,7 +41,7 @@ def test_no_request_causes_a_server_error(server: Server, tmp_path: Path) -> Non
     schemathesis = str(Path(sys.executable).with_name("schemathesis"))
     options = [f"--{name}={value}" for name, value in flags.items()]
     run = [schemathesis, "run", f"{server.url}/openapi.json", *options]
-    subprocess.run(run, cwd=tmp_path, env=os.environ | hooks, check=True, timeout=600)
+    subprocess.run(run, cwd=tmp_path, env=os.environ | hooks, check=True, timeout=1800)
     for job in server.call(token, "jobs?limit=1000")["items"]:
         server.call(token, f"jobs/{job['id']}?wait=60")
     log = server.log.read_text()

@@ -1,6 +1,7 @@
-"""The web page, in headless Chromium. Screenshots go to target/screenshots."""
+"""The web page, in headless Chromium. With SCREENSHOTS=DIR, it also saves pictures there."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Locator, Page, Route, expect, sync_playwright
 
-from served.conftest import NOSY, ROOT, Server
+from served.conftest import NOSY, Server
 
 # With these, Chromium reaches for no other host.
 OFFLINE = [
@@ -51,7 +52,8 @@ def page(browser: Browser, server: Server) -> Iterator[Page]:
 
 
 def shoot(page: Page, name: str, whole: bool = True) -> None:
-    page.screenshot(path=ROOT / f"target/screenshots/{name}.png", full_page=whole)
+    if directory := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(directory, f"{name}.png"), full_page=whole)
 
 
 def button(page: Page, name: str) -> Locator:

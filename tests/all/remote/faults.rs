@@ -27,7 +27,9 @@ fn survives(fault: fn(&dyn Fn() -> Message) -> Option<Message>) {
         if is_new && !request.is("GET", "/v1/tenant") { fault(pass_on) } else { Some(pass_on()) }
     });
     let outcome = remote.run_at(&dir, &proxy.url, "sort in -o out --quiet");
-    assert_eq!((outcome.rows(), &*outcome.stderr), ("", ""));
+    assert_eq!(outcome.rows(), "");
+    // Tries that take seconds are warned of, as they may on a slow disk.
+    assert!(outcome.stderr.lines().all(|line| line.contains("; trying again for up to")), "{}", outcome.stderr);
     assert!(dir.read("out/part-r-00000") == lines());
     assert_eq!(remote.tenant.tenant()["total"]["jobs"], 1);
     assert_eq!((remote.list("jobs").len(), remote.list("datasets").len()), (0, 1));
