@@ -41,6 +41,13 @@ pub fn span(range: Range<usize>) -> [u8; 8] {
     (range.start as u64 | (range.end as u64) << 32).to_le_bytes()
 }
 
+/// The range that a cell points at.
+#[inline(always)]
+pub fn spanned(cell: [u8; 8]) -> Range<usize> {
+    let cell = u64::from_le_bytes(cell);
+    cell as u32 as usize..(cell >> 32) as usize
+}
+
 /// One field of many rows, borrowed. Reading a cell that breaks the format may panic.
 #[derive(Clone, Copy, Debug)]
 pub struct ColumnRef<'a> {
@@ -94,8 +101,7 @@ impl<'a> ColumnRef<'a> {
     /// What a span points at.
     #[inline(always)]
     pub fn resolve(&self, cell: [u8; 8]) -> Bytes<'a> {
-        let cell = u64::from_le_bytes(cell);
-        Bytes::within(self.bytes, cell as u32 as usize..(cell >> 32) as usize)
+        Bytes::within(self.bytes, spanned(cell))
     }
 
     /// A row's decimal, unless it has none or its text is not a number.

@@ -9,7 +9,7 @@ pub mod scan;
 #[cfg(test)]
 mod tests;
 
-pub use block::{Block, BlockRef, Column, ColumnRef, Groups, Kind, MAX_EXPONENT, NULL, WIDE, span};
+pub use block::{Block, BlockRef, Column, ColumnRef, Groups, Kind, MAX_EXPONENT, NULL, WIDE, span, spanned};
 pub use bytes::{Bytes, chunk_at};
 pub use decimal::{Decimal, power_of_ten, write_scaled};
 pub use number::{NumberError, is_missing};

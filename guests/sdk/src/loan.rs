@@ -26,10 +26,6 @@ enum State {
     Copied,
 }
 
-fn addresses(bytes: &[u8]) -> Range<usize> {
-    bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()
-}
-
 impl Loan {
     /// The cell of a string that can stay where it is.
     #[inline(always)]
@@ -46,7 +42,8 @@ impl Loan {
     #[cold]
     #[inline(never)]
     fn begin(&mut self, start: usize, end: usize, input: &[Column]) -> bool {
-        let mut sources = (0..).zip(input.iter().take(SOURCES).map(|column| addresses(&column.bytes)));
+        let mut sources =
+            (0..).zip(input.iter().take(SOURCES).map(|column| Bytes::from(&column.bytes[..]).addresses()));
         let Some((column, within)) = sources.find(|(_, within)| within.start <= start && end <= within.end) else {
             return false;
         };
@@ -73,7 +70,8 @@ impl Loan {
     pub fn bytes<'a>(&self, input: &'a [Column]) -> Option<&'a [u8]> {
         let State::FromColumn(column) = self.state else { return None };
         let bytes = &input[usize::from(column)].bytes;
-        Some(&bytes[self.base - addresses(bytes).start..self.free.start - addresses(bytes).start])
+        let first = bytes.as_ptr().addr();
+        Some(&bytes[self.base - first..self.free.start - first])
     }
 }
 

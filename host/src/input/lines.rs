@@ -1,7 +1,7 @@
 //! Finding the lines of a block.
 
 use encoding_rs::Encoding;
-use mrhost_wire::{ColumnRef, Kind, span};
+use mrhost_wire::{ColumnRef, Kind, span, spanned};
 
 use super::Fault;
 use super::marks::{LineEnds, Positions, Vectors, with_vectors};
@@ -103,7 +103,7 @@ impl LineIndex {
         }
         for at in memchr::memmem::find_iter(text, BYTE_ORDER_MARK) {
             let lines = self.column(Kind::Bytes, text);
-            if let Ok(row) = lines.cells.binary_search_by_key(&at, |&cell| lines.resolve(cell).range().start) {
+            if let Ok(row) = lines.cells.binary_search_by_key(&at, |&cell| spanned(cell).start) {
                 self.cells[row] = span(at + BYTE_ORDER_MARK.len()..lines.string(row).range().end);
             }
         }
@@ -117,14 +117,13 @@ impl LineIndex {
             return std::mem::take(&mut self.len);
         }
         let (finder, cells) = (memchr::memmem::Finder::new(needle), &mut self.cells[..self.len]);
-        let line = |cell| ColumnRef::new(Kind::Bytes, &[], &[], text).resolve(cell).range();
         let (mut row, mut kept) = (0, 0);
-        while let Some(from) = cells.get(row).map(|&cell| line(cell).start)
+        while let Some(from) = cells.get(row).map(|&cell| spanned(cell).start)
             && let Some(found) = finder.find(&text[from..]).map(|at| from + at)
         {
-            row += cells[row..].iter().take_while(|&&cell| line(cell).end < found + needle.len()).count();
+            row += cells[row..].iter().take_while(|&&cell| spanned(cell).end < found + needle.len()).count();
             // What was found may lie in a line that has been dropped, or span several.
-            if cells.get(row).is_some_and(|&cell| line(cell).start <= found) {
+            if cells.get(row).is_some_and(|&cell| spanned(cell).start <= found) {
                 cells[kept] = cells[row];
                 (row, kept) = (row + 1, kept + 1);
             }

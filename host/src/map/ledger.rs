@@ -17,6 +17,7 @@ pub const SHOWN: usize = 5;
 struct Located {
     line: u64,
     text: String,
+    has_tab: bool,
     error: Error,
 }
 
@@ -43,7 +44,7 @@ impl Account {
             let skippable = error.kind() == ErrorKind::BadRecord;
             let locate = |error| {
                 let (line, text) = batch.line_at(at);
-                Located { line: self.lines + line, text: printable(text, 200), error }
+                Located { line: self.lines + line, text: printable(text, 200), has_tab: text.contains(&b'\t'), error }
             };
             if !skippable {
                 self.fatal = Some(locate(error));
@@ -158,12 +159,12 @@ impl Keeper for Books<'_> {
         let input = &self.inputs[place.file as usize];
         let name = || input.shown_name();
         let (before, mark) = if place.task == 0 { (0, None) } else { (self.lines, self.decimal_mark) };
-        let locate = |Located { line, text, error }| {
+        let locate = |Located { line, text, error, .. }| {
             let error: Error = error.at(format_args!("{}:{}", name(), before + line + 1));
             error.with_detail(format_args!("the record: {text}"))
         };
         let may_be_header = !input.exact && account.first_bad.first().is_some_and(|bad| before + bad.line == 0);
-        let has_fields = input.exact && account.first_bad.first().is_some_and(|bad| bad.text.contains("\\t"));
+        let has_fields = input.exact && account.first_bad.first().is_some_and(|bad| bad.has_tab);
         self.first_bad.extend(account.first_bad.into_iter().take(SHOWN - self.first_bad.len()).map(locate));
         (self.lines, self.decimal_mark) = (before + account.lines, mark.or(account.decimal_mark));
         self.bad_records += account.bad_records;

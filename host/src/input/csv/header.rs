@@ -244,7 +244,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
         let is_due = header_line.is_none_or(|line| header.lines + 1 >= line + u64::from(by_position));
         if is_due && (!blank || header_line.is_some() && !by_position) {
             let may_be_data = |width| names_only_numbers(columns) && width <= tried.widest.0;
-            if rows.iter().any(|row| row.holds(columns) && may_be_data(row.fields.len())) {
+            if rows.iter().any(|row| may_be_data(row.fields.len()) && row.holds(columns)) {
                 return Err(header_or_data(columns, header.lines + 1, &tried));
             }
             tried.add(header.lines + 1, &reader.bytes()[..len], &rows);

@@ -169,6 +169,7 @@ impl Folder {
 
     /// Adds a row of results for each of `keys` keys, and forgets them.
     pub fn finish(&mut self, keys: usize, out: &mut Block) -> Result<()> {
+        assert!(self.tallies.is_empty(), "tallies can only be encoded");
         let (stride, bigs) = (self.layout.len(), &self.bigs);
         for (outcome, column) in self.outcomes.iter().zip(&mut out.columns) {
             for of_key in self.accumulators.chunks_exact(stride) {
