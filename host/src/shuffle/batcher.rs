@@ -116,9 +116,12 @@ impl<'a> Batcher<'a> {
             let key = records.resolve(key);
             // Comparing as `Bytes` do would load each head twice, and branch on whether they are equal.
             let head = key.head();
-            let alike = (head == previous_head) & (key.len() == previous.len());
+            let mut alike = (head == previous_head) & (key.len() == previous.len());
+            if key.len() > 16 {
+                alike &= key.skip(16).head() == previous.skip(16).head();
+            }
             step.starts[starts % STEP] = at;
-            starts += usize::from(!alike | (key.len() > 16 && key.skip(16) != previous.skip(16)));
+            starts += usize::from(!alike | (key.len() > 32 && alike && key.skip(32) != previous.skip(32)));
             (previous, previous_head, *rank) = (key, head, starts as u32);
         }
         step.start_count = starts;

@@ -148,10 +148,10 @@ fn sort_many(bytes: &[u8], entries: &mut [u64], spare: &mut [u64], mut depth: us
         start += distinct;
         let len = 1 + entries[start..].array_windows().take_while(|pair| ties(pair)).count();
         // The keys of the next ties lie all over the buffer.
-        let until = (start + len.min(FEW) + 32).min(entries.len());
+        let until = (start + len.min(FEW) + 64).min(entries.len());
         entries[fetched.clamp(start, until)..until]
             .iter()
-            .for_each(|&entry| memory::prefetch(bytes, offset(entry) + depth));
+            .for_each(|&entry| [0, depth + 32].into_iter().for_each(|at| memory::prefetch(bytes, offset(entry) + at)));
         fetched = until;
         sort(bytes, &mut entries[start..start + len], &mut spare[..len], depth + code.places_read, level + 1);
         start += len;

@@ -192,7 +192,7 @@ impl Table {
     #[cold]
     fn grow(&mut self, slots: usize) {
         self.slots.clear();
-        memory::reserve(&mut self.slots, slots, slots);
+        memory::reserve(&mut self.slots, slots, self.budget_bytes / size_of::<u32>());
         self.slots.resize(slots, 0);
         let mut hashes = [0; BATCH];
         for (batch, heads) in self.heads.chunks(BATCH).enumerate() {
