@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use mrhost_wire::{Bytes, ColumnRef};
 use multiversion::multiversion;
+use wide::u32x4;
 
 use crate::memory;
 
@@ -35,6 +36,15 @@ pub struct Table {
     budget_bytes: usize,
 }
 
+/// Where to search from, past up to four slots of other keys. In a dense index, a loop over them would often branch wrongly.
+#[inline(always)]
+fn skip_others(slots: &[u32], hash: u32) -> u32 {
+    let at = hash as usize & (slots.len() - 1);
+    let near = u32x4::from_array(slots[at..].first_chunk().copied().unwrap_or_default());
+    let stops = ((near ^ u32x4::splat(hash)) >> ID_BITS).simd_eq(u32x4::ZERO) | near.simd_eq(u32x4::ZERO);
+    at as u32 + (stops.to_bitmask() | 1 << 4).trailing_zeros()
+}
+
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_id: &[i64], ids: &mut [u32]) {
     let (mut heads, mut hashes) = ([0; BATCH], [0; BATCH]);
@@ -43,9 +53,14 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_
         *head = table.head(keys.resolve(cell));
         *hash = table.hash(*head);
         memory::prefetch(slots, *hash as usize & mask);
+        memory::prefetch(slots, (*hash as usize & mask) + 3);
     }
-    for (id, &hash) in ids.iter_mut().zip(&hashes) {
-        let mut at = hash as usize & mask;
+    let mut places = hashes;
+    if slots.len() > SPARSE_SLOTS {
+        places[..cells.len()].iter_mut().for_each(|hash| *hash = skip_others(slots, *hash));
+    }
+    for ((id, &hash), &place) in ids.iter_mut().zip(&hashes).zip(&places) {
+        let mut at = place as usize & mask;
         // An empty slot has the id of no key.
         while (slots[at] ^ hash) > ID_MASK && slots[at] != 0 {
             at = (at + 1) & mask;
@@ -67,7 +82,7 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_
         // A long key's head never matches, but its candidate is nearly always right.
         let (key, candidate) = (keys.resolve(cells[at]), ids[at] as usize);
         if candidate >= table.len() || table.key(candidate) != key {
-            ids[at] = table.find_or_insert(key, heads[at], hashes[at]);
+            ids[at] = table.find_or_insert(key, heads[at], hashes[at], places[at]);
         }
     }
 }
@@ -168,9 +183,9 @@ impl Table {
     }
 
     #[inline(always)]
-    fn find_or_insert(&mut self, key: Bytes<'_>, mut head: u128, hash: u32) -> u32 {
+    fn find_or_insert(&mut self, key: Bytes<'_>, mut head: u128, hash: u32, place: u32) -> u32 {
         let mask = self.slots.len() - 1;
-        let mut at = hash as usize & mask;
+        let mut at = place as usize & mask;
         while let slot @ 1.. = self.slots[at] {
             if slot ^ hash <= ID_MASK && self.key((slot & ID_MASK) as usize - 1) == key {
                 return (slot & ID_MASK) - 1;
