@@ -128,8 +128,6 @@ impl SpillFile {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
-    use std::os::unix::fs::MetadataExt;
-
     use super::*;
 
     #[test]
@@ -139,7 +137,9 @@ mod tests {
         let before = append(1, 5000);
         drop(append(2, 21 << 20));
         let after = append(3, 5000);
-        assert!(after.extent.file.metadata().unwrap().blocks() * 512 <= 3 * LOT_BYTES);
+        let mut freed = vec![2; 18 << 20];
+        before.extent.read(LOT_BYTES as usize, &mut freed).unwrap();
+        assert!(!freed.contains(&2));
         drop(file);
         for (spilled, byte) in [(before, 1), (after, 3)] {
             let mut bytes = [0; 5000];

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, TypeVar
 from unittest import mock
@@ -112,7 +113,7 @@ class Storage:
         remote = ToStore("on HDFS", self._reading(hdfs, work), hdfs)
         answer = local.run(arena).answer.replace(arena.data / ".server" / "answer")
         samples: list[dict[str, float]] = []
-        for _ in rounds(WARM_UPS + self.runs, 4 * ENOUGH_SECONDS):
+        for _ in chain(range(WARM_UPS), rounds(self.runs, 3 * ENOUGH_SECONDS)):
             samples.append(self.track.among(work, [remote, local], 1).ours)
             samples[-1]["streaming"] = self._stream(hdfs, work, str(answer), "/streamed")
         del samples[:WARM_UPS]

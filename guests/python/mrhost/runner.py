@@ -39,7 +39,10 @@ class Values:
 
     def __iter__(self) -> Iterator[Any]:
         if self._is_taken:
-            raise TypeError("`values` is streamed, and can be read once; `list(values)` keeps them")
+            raise TypeError(
+                "`values` is streamed, and can be read once;"
+                " `list(values)` keeps them, and `iter(values)` can be read in several steps"
+            )
         self._is_taken = True
         return self._rest
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 
+use super::decode::is_named_as_compressed;
 use super::opened::Opened;
 use super::upcoming::Upcoming;
 use super::{Input, Rules, Share, Split};
@@ -98,9 +99,10 @@ impl<'a> Splits<'a> {
         let files = self.share.until.file as usize + usize::from(self.share.until.task > 0);
         let feed = queue.upcoming.take(file as usize, &self.inputs[..files], self.rules);
         // Cutting a range reads nothing, so the others can wait for it and stay in this file. They also wait
-        // while a large remote file is opened, since each would open another, and all would be read ahead.
-        let is_large = feed.iter().flatten().any(|feed| feed.size() / 2 > self.rules.split_size);
-        let others_wait = is_large || opened.as_ref().is_some_and(Opened::is_ranges);
+        // while a remote file of many ranges is opened, since each would open another, and all would be read ahead.
+        let promises_ranges = feed.iter().flatten().any(|feed| feed.size() / 2 > self.rules.split_size)
+            && !is_named_as_compressed(&self.inputs[file as usize].name);
+        let others_wait = promises_ranges || opened.as_ref().is_some_and(Opened::is_ranges);
         let open = || feed.transpose().map_err(Error::unread).and_then(|feed| self.open(place, feed));
         let cut = || opened.map_or_else(open, Ok)?.cut(file, &self.inputs[file as usize], self.rules);
         queue.busy += 1;

@@ -47,9 +47,9 @@ impl ReadAhead {
         (self.per_thread / 4).max((self.all / 16).min(self.per_thread)).clamp(64 << 10, 4 << 20)
     }
 
-    /// The turns that a request takes, so that connections buffer no more than is read ahead.
+    /// The turns that a request takes, so that connections buffer no more than is read ahead, with 4M as the least allowance.
     fn turns(self, len: u64) -> u32 {
-        (MAX_REQUESTS * CONNECTION_BYTES.min(2 * len) / self.all.max(1)).clamp(1, MAX_REQUESTS / 4) as u32
+        (MAX_REQUESTS * CONNECTION_BYTES.min(2 * len) / self.all.max(4 << 20)).clamp(1, MAX_REQUESTS / 4) as u32
     }
 
     fn for_one_reader(self) -> u64 {
