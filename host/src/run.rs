@@ -12,7 +12,7 @@ use crate::plan::Reduce;
 use crate::report::PhaseSeconds;
 use crate::shuffle::{Merge, Shuffle};
 use crate::stage::{Job, Stage};
-use crate::{Monitor, Result, reduce};
+use crate::{Monitor, Result, memory, reduce};
 
 impl Run {
     /// One job on some inputs, with every setting at its default.
@@ -122,6 +122,10 @@ impl Chain<'_> {
         seconds: &mut PhaseSeconds,
     ) -> Result<()> {
         stage.start_phase("merge", None);
+        // The merge then has no room beside what the collectors left.
+        if shuffle.has_spilled() {
+            memory::release_freed();
+        }
         let runs = timed(&mut seconds.merge, || shuffle.take_runs())?;
         stage.start_phase("reduce", Some(runs.weight()));
         timed(&mut seconds.reduce, || {

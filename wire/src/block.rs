@@ -74,6 +74,12 @@ impl<'a> ColumnRef<'a> {
         Self { tags: &self.tags[rows.start.min(tagged)..rows.end.min(tagged)], cells: &self.cells[rows], ..self }
     }
 
+    /// The bytes that its buffers hold.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        8 * self.cells.len() + 2 * self.tags.len() + self.bytes.len()
+    }
+
     /// A row's tag.
     #[inline(always)]
     pub fn tag(&self, row: usize) -> i16 {
@@ -273,7 +279,7 @@ impl BlockRef<'_> {
 
     /// The bytes that its buffers hold.
     pub fn size(&self) -> usize {
-        self.columns.iter().map(|column| 8 * column.cells.len() + 2 * column.tags.len() + column.bytes.len()).sum()
+        self.columns.iter().map(ColumnRef::size).sum()
     }
 }
 
@@ -300,6 +306,11 @@ impl Block {
     /// Borrows it for reading.
     pub fn view(&self) -> BlockRef<'_> {
         BlockRef { rows: self.rows, columns: self.columns.iter().map(Column::view).collect() }
+    }
+
+    /// The bytes that its buffers hold.
+    pub fn size(&self) -> usize {
+        self.columns.iter().map(|column| column.view().size()).sum()
     }
 
     /// The bytes that its strings hold.

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use mrhost_wire::{Block, Column, Groups, Kind};
+use mrhost_wire::{Block, Column, Groups, Kind, spanned};
 
 use crate::bindings::plans::{self, Argument, InputFormat};
 use crate::emit::{BLOCK_ROWS, Shaped};
@@ -78,7 +78,7 @@ impl<J: Job> Phases for Driver<J> {
         let Some((last, columns)) = input.split_last() else { return };
         self.out.borrow_from(Rc::clone(&input));
         let lines = last.view();
-        let offset = |cell| offset + lines.resolve(cell).range().start as u64;
+        let offset = |cell| offset + spanned(cell).start as u64;
         if self.csv {
             self.each((0..records.rows).map(|row| Row { columns, offsets: last, row, file }), J::map_row);
         } else if lines.kind == Kind::Text {

@@ -99,7 +99,7 @@ pub(crate) fn emit_rows(block: &BlockRef<'_>) {
     let mut piece = Block::new(block.columns.iter().map(|column| column.kind));
     for row in 0..block.rows {
         piece.push_from(&block.columns, row);
-        if row + 1 == block.rows || piece.view().size() > PIECE_BYTES {
+        if row + 1 == block.rows || piece.size() > PIECE_BYTES {
             send(&piece.view(), host::emit);
             piece.clear();
         }

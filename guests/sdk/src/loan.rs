@@ -69,8 +69,8 @@ impl Loan {
     /// What the spans point into, if that is the input.
     pub fn bytes<'a>(&self, input: &'a [Column]) -> Option<&'a [u8]> {
         let State::FromColumn(column) = self.state else { return None };
-        let bytes = &input[usize::from(column)].bytes;
-        let first = bytes.as_ptr().addr();
+        let bytes = &input[usize::from(column)].bytes[..];
+        let first = Bytes::from(bytes).addresses().start;
         Some(&bytes[self.base - first..self.free.start - first])
     }
 }

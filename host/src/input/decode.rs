@@ -79,13 +79,9 @@ fn open_zstd(data: BufReader<Source>) -> io::Result<Source> {
     Ok(Box::new(decoder))
 }
 
-pub fn is_named_as_compressed(name: &str) -> bool {
-    [".gz", ".bz2", ".zst"].iter().any(|extension| name.ends_with(extension))
-}
-
 /// Browsers decompress a download and keep its name, so plain text may be called anything.
 fn has_lost_its_mark(head: &[u8], name: &str) -> bool {
-    is_named_as_compressed(name)
+    [".gz", ".bz2", ".zst"].iter().any(|extension| name.ends_with(extension))
         && Encoding::for_bom(head).is_none()
         && head.iter().any(|byte| matches!(byte, 0..=0x06 | 0x1C..=0x1F))
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use rayon::prelude::*;
 
-use super::decode::is_named_as_compressed;
 use super::opened::Opened;
 use super::upcoming::Upcoming;
 use super::{Input, Rules, Share, Split};
@@ -23,6 +22,11 @@ struct Queue {
     /// How many inputs are being cut.
     busy: usize,
     upcoming: Upcoming,
+}
+
+/// Does `work`, and lets other threads have the queue meanwhile unless it is to `hold` it.
+fn holding_if<T>(hold: bool, queue: &mut MutexGuard<'_, Queue>, work: impl FnOnce() -> T) -> T {
+    if hold { work() } else { MutexGuard::unlocked(queue, work) }
 }
 
 /// Gives each thread a task from the earliest input that no other thread is cutting.
@@ -98,15 +102,17 @@ impl<'a> Splits<'a> {
         let place = Place { file, task: opened.as_ref().map_or(0, |opened| opened.next_task) }.max(self.share.from);
         let files = self.share.until.file as usize + usize::from(self.share.until.task > 0);
         let feed = queue.upcoming.take(file as usize, &self.inputs[..files], self.rules);
-        // Cutting a range reads nothing, so the others can wait for it and stay in this file. They also wait
-        // while a remote file of many ranges is opened, since each would open another, and all would be read ahead.
-        let promises_ranges = feed.iter().flatten().any(|feed| feed.size() / 2 > self.rules.split_size)
-            && !is_named_as_compressed(&self.inputs[file as usize].name);
-        let others_wait = promises_ranges || opened.as_ref().is_some_and(Opened::is_ranges);
-        let open = || feed.transpose().map_err(Error::unread).and_then(|feed| self.open(place, feed));
-        let cut = || opened.map_or_else(open, Ok)?.cut(file, &self.inputs[file as usize], self.rules);
+        let input = &self.inputs[file as usize];
         queue.busy += 1;
-        let cut = if others_wait { cut() } else { parking_lot::MutexGuard::unlocked(&mut queue, cut) };
+        let opened = opened.map(Ok).unwrap_or_else(|| {
+            // The others wait while a large remote file is opened, since each would open another, and all would be read ahead.
+            let is_large = feed.is_some() && input.size().is_some_and(|size| size / 2 > self.rules.split_size);
+            let open = || feed.transpose().map_err(Error::unread).and_then(|feed| self.open(place, feed));
+            holding_if(is_large, &mut queue, open)
+        });
+        // Cutting a range reads nothing, so the others can wait for it and stay in this file.
+        let cut = opened
+            .and_then(|opened| holding_if(opened.is_ranges(), &mut queue, || opened.cut(file, input, self.rules)));
         queue.busy -= 1;
         self.changed.notify_all();
         Some(cut.map_err(|error| (place, error)).map(|(split, rest)| {

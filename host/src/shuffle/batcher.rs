@@ -120,8 +120,11 @@ impl<'a> Batcher<'a> {
             if key.len() > 16 {
                 alike &= key.skip(16).head() == previous.skip(16).head();
             }
+            if key.len() > 32 {
+                alike = alike && key.skip(32) == previous.skip(32);
+            }
             step.starts[starts % STEP] = at;
-            starts += usize::from(!alike | (key.len() > 32 && alike && key.skip(32) != previous.skip(32)));
+            starts += usize::from(!alike);
             (previous, previous_head, *rank) = (key, head, starts as u32);
         }
         step.start_count = starts;

@@ -50,11 +50,10 @@ impl Cursor {
     fn next_page(&mut self, run: usize) -> Result<Option<Page>> {
         if self.index.is_empty() {
             self.segment = self.later.next().map(Arc::new);
+            (self.index, self.offset) =
+                (self.segment.as_deref().map(Segment::index).transpose()?.unwrap_or_default(), 0);
         }
         let Some(segment) = &self.segment else { return Ok(None) };
-        if self.index.is_empty() {
-            (self.index, self.offset) = (segment.index()?, 0);
-        }
         let entry = Record::checked(&self.index, 0).filter(|entry| entry.value.len() == 8).ok_or_else(damaged)?;
         let sizes = u64::from_le_bytes(entry.value.window());
         let (len, records, end) = (sizes as u32 as usize, (sizes >> 32) as usize, entry.end());
@@ -149,7 +148,7 @@ impl<'a> Cutter<'a> {
     fn take_page(&mut self, pieces: &mut Vec<Piece>) -> Result<Option<Page>> {
         let Some(mut lowest) = self.pages.peek_mut() else { return Ok(None) };
         let (run, cursor) = (lowest.0.run, &mut self.cursors[lowest.0.run]);
-        let segment = cursor.segment.clone().expect("a page lies in a segment");
+        let segment = cursor.segment.as_ref().expect("a page lies in a segment");
         let bytes = cursor.offset..cursor.offset + lowest.0.len;
         let unsure_from = if lowest.0.records > 1 { bytes.start } else { bytes.end };
         match cursor.piece.map(|piece| &mut pieces[piece]) {
@@ -157,11 +156,14 @@ impl<'a> Cutter<'a> {
             earlier => {
                 earlier.into_iter().for_each(|piece| piece.unsure_from = piece.bytes.end);
                 cursor.piece = Some(pieces.len());
-                let segment = Arc::clone(&segment);
+                let segment = Arc::clone(segment);
                 pieces.push(Piece { run, segment, seen_until: bytes.start, unsure_from, bytes: bytes.clone() });
             }
         }
-        (cursor.offset, cursor.latest) = (bytes.end, (lowest.0.records > 1).then_some((segment, bytes)));
+        // Most pages share the last one's segment, whose count of references other threads contend for.
+        let same = cursor.latest.take().map(|(latest, _)| latest).filter(|latest| Arc::ptr_eq(latest, segment));
+        cursor.offset = bytes.end;
+        cursor.latest = (lowest.0.records > 1).then(|| (same.unwrap_or_else(|| Arc::clone(segment)), bytes));
         Ok(Some(match cursor.next_page(run)? {
             Some(next) => std::mem::replace(&mut lowest.0, next),
             None => PeekMut::pop(lowest).0,

@@ -10,7 +10,7 @@
 //!
 //! A descending field has every byte flipped.
 
-use mrhost_wire::{Bytes, Column, ColumnRef, Decimal, Kind, MAX_EXPONENT, NULL, power_of_ten, span};
+use mrhost_wire::{Bytes, Column, ColumnRef, Decimal, Kind, MAX_EXPONENT, NULL, power_of_ten, span, spanned};
 
 use crate::plan::Field;
 
@@ -80,7 +80,7 @@ fn decode_decimal(bytes: &[u8], flipped: u8) -> Option<Decimal> {
 pub fn has_reserved_bytes(column: &ColumnRef<'_>) -> bool {
     let spans = column.cells.first().zip(column.cells.last()).filter(|_| column.kind.is_string());
     spans.is_some_and(|(&first, &last)| {
-        let used = column.resolve(first).range().start..column.resolve(last).range().end;
+        let used = spanned(first).start..spanned(last).end;
         !column.tags.is_empty() || memchr::memchr2(0, 1, &column.bytes[used]).is_some()
     })
 }

@@ -10,7 +10,7 @@ use super::cutter::Cutter;
 use super::record::Record;
 use super::run::{Run, RunWriter, Stored};
 use super::window::{Sorted, Window};
-use crate::{Result, memory};
+use crate::Result;
 
 /// How many pieces a task lists in advance, with 64 bytes of a bound counting as one. A longer one keeps the cutter to itself.
 const MAX_LISTED_PIECES: usize = 1 << 14;
@@ -22,13 +22,14 @@ impl Shuffle<'_> {
         readers * self.budget.page + run.segments.iter().map(|segment| segment.index_len).max().unwrap_or(0)
     }
 
+    /// Whether some run has gone to disk, which shows that the budget is used up.
+    pub fn has_spilled(&self) -> bool {
+        self.runs.lock().iter().flat_map(|run| &run.segments).any(|segment| matches!(segment.place, Stored::Disk(_)))
+    }
+
     /// Takes the runs that the collectors made, merging the lightest until all fit in one merge.
     pub fn take_runs(&self) -> Result<Runs> {
         let (mut runs, threads) = (std::mem::take(&mut *self.runs.lock()), self.budget.threads);
-        // A spill shows that the budget is used up, so the merge has no room beside what the collectors left.
-        if runs.iter().flat_map(|run| &run.segments).any(|segment| matches!(segment.place, Stored::Disk(_))) {
-            memory::release_freed();
-        }
         loop {
             let mut cost: usize = runs.iter().map(|run| self.merge_cost(run, threads)).sum();
             if cost <= self.budget.merge || runs.len() <= 2 {

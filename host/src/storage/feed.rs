@@ -130,11 +130,6 @@ impl Feed {
         self.end = end;
     }
 
-    /// The bytes of the whole file.
-    pub fn size(&self) -> u64 {
-        self.source.size
-    }
-
     pub fn bytes_ahead(&self) -> u64 {
         self.requested() - self.position
     }

@@ -47,6 +47,8 @@ fn filter() -> Result<BpfProgram, BackendError> {
         (SYS_tgkill, vec![is(0, std::process::id() as c_int)?]),
         (SYS_prctl, vec![is(0, PR_SET_NAME)?]),
         (SYS_fcntl, commands.into_iter().map(|command| is(1, command)).collect::<Result<_, _>>()?),
+        // A merged spill gives its room back. Any other mode could take room past the limit on a file's size.
+        (SYS_fallocate, vec![is(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)?]),
         // tokio wakes itself through a pair of streams, which unlike datagrams cannot be sent elsewhere.
         (SYS_socketpair, vec![masked(1, 0xf, SOCK_STREAM)?]),
     ]);

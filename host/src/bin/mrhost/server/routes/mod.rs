@@ -15,7 +15,7 @@ pub use auth::Accounts;
 use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json};
@@ -105,10 +105,8 @@ fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
     document
 }
 
-/// Logs and counts a request, by its route's pattern alone: the rest is a stranger's text.
-async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let (started, method, route) =
-        (Instant::now(), request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+/// Adds the headers that do not depend on the route.
+async fn add_headers(request: Request, next: Next) -> Response {
     let has_body = !request.body().is_end_stream();
     let mut response = next.run(request).await;
     // A body that is left unread ends the connection. A client that was not told would send its next request there.
@@ -118,6 +116,14 @@ async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    response
+}
+
+/// Logs and counts a request, by its route's pattern alone: the rest is a stranger's text.
+async fn observe(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let (started, method, route) =
+        (Instant::now(), request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let response = next.run(request).await;
     let (route, status) = (route.as_ref().map_or("none", MatchedPath::as_str), response.status().as_u16());
     let (tenant, seconds) =
         (response.extensions().get::<auth::Name>().map(|name| &name.0), started.elapsed().as_secs_f64());
@@ -166,6 +172,7 @@ pub fn router(server: Arc<Server>) -> axum::Router {
         .merge(crate::web::router())
         .method_not_allowed_fallback(wrong_method)
         .fallback(FailureKind::NotFound.because("there is no such route; /openapi.json lists them"))
+        .layer(from_fn(add_headers))
         .layer(from_fn_with_state(Arc::clone(&server), observe))
         .with_state(server)
 }
