@@ -20,19 +20,30 @@ pub(crate) trait Phases {
     fn reduce(&mut self) -> Result<()>;
 }
 
-/// Runs a job's reducer over all the groups that the host has.
-pub type Reduce<J> = fn(&mut J, &mut Rows) -> Result<()>;
+/// Runs a job's reducer over all the groups that the host has, and is told whether it is stateless.
+pub type Reduce<J> = fn(&mut J, bool, &mut Rows) -> Result<()>;
 
-pub(crate) fn reduce<J: Reducer>(job: &mut J, out: &mut Rows) -> Result<()> {
+pub(crate) fn reduce<J: Reducer>(job: &mut J, stateless: bool, out: &mut Rows) -> Result<()> {
     if let Some(first) = host::next_groups() {
         Cursor::new(first, true).for_each(|key, values| job.reduce(key, values, out))?;
     }
-    job.finish_part(out)
+    if !stateless {
+        return job.finish_part(out);
+    }
+    // These groups are only a range of the part, so its closing rows would come after each range.
+    let mut closing = Rows(Shaped::new(|_| {}));
+    job.finish_part(&mut closing)?;
+    if closing.0.block.rows > 0 {
+        Err("a job whose `finish_part` writes rows cannot be `stateless`".into())
+    } else {
+        Ok(())
+    }
 }
 
 pub(crate) struct Driver<J: Job> {
     job: J,
     csv: bool,
+    stateless: bool,
     file: u32,
     out: Emit<J>,
     reduce: Option<Reduce<J>>,
@@ -45,7 +56,8 @@ impl<J: Job> Driver<J> {
         let (plan, partitioner) = plan.complete(reduce.is_some())?;
         let out = Emit::new(&plan, partitioner);
         let csv = matches!(plan.input, InputFormat::Csv(_));
-        Ok((Self { job, csv, file: 0, out, reduce }, plan))
+        let stateless = plan.reduce == plans::Reduce::Stateless;
+        Ok((Self { job, csv, stateless, file: 0, out, reduce }, plan))
     }
 
     /// Pairs go to the host only between records, so a bad one's can be taken back.
@@ -111,7 +123,7 @@ impl<J: Job> Phases for Driver<J> {
     fn reduce(&mut self) -> Result<()> {
         let mut out = Rows(Shaped::new(host::emit));
         if let Some(reduce) = self.reduce {
-            reduce(&mut self.job, &mut out)?;
+            reduce(&mut self.job, self.stateless, &mut out)?;
         } else if let Some(first) = host::next_groups() {
             Cursor::new(first, true).for_each::<J>(|key, values| {
                 out.write((key.clone(), J::Combine::combine(&mut self.job, key, values)?))
