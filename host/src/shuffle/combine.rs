@@ -1,6 +1,6 @@
 //! Gathering each key's values for a job's own combiner.
 
-use mrhost_wire::{Block, BlockRef, Column, Groups};
+use mrhost_wire::{Block, BlockRef, Groups};
 
 use super::Shuffle;
 use super::sort::counts_to_starts;
@@ -46,6 +46,40 @@ impl Shard {
         // A round holds its values twice.
         2 * (self.ids.len() * (4 + 10 * self.values.columns.len()) + self.values.string_bytes())
     }
+
+    /// Moves its values to `sorted` with a counting sort, after which `ends` says where each `bucket` of
+    /// ids ends. `placed` is told each value's new row and its id. Strings stay where they are.
+    #[inline(always)]
+    fn sort_into(
+        &mut self,
+        sorted: &mut Block,
+        ends: &mut [u32],
+        bucket: impl Fn(u32) -> usize,
+        mut placed: impl FnMut(usize, u32),
+    ) {
+        let ids = &mut self.ids[..];
+        ends.fill(0);
+        ids.iter().for_each(|&id| ends[bucket(id)] += 1);
+        counts_to_starts(ends);
+        // Each id becomes the row that its value moves to.
+        for id in &mut *ids {
+            let next = &mut ends[bucket(*id)];
+            let row = std::mem::replace(next, *next + 1);
+            placed(row as usize, std::mem::replace(id, row));
+        }
+        for (from, to) in self.values.columns.iter_mut().zip(&mut sorted.columns) {
+            to.cells.resize(ids.len(), [0; 8]);
+            to.tags.clear();
+            to.tags.resize(if from.tags.is_empty() { 0 } else { ids.len() }, [0; 2]);
+            let (cells, tags) = (&mut to.cells[..], &mut to.tags[..]);
+            ids.iter().zip(&from.cells).for_each(|(&row, &cell)| cells[row as usize] = cell);
+            ids.iter().zip(&from.tags).for_each(|(&row, &tag)| tags[row as usize] = tag);
+            to.bytes = std::mem::take(&mut from.bytes);
+        }
+        sorted.rows = ids.len();
+        self.ids.clear();
+        self.values.clear();
+    }
 }
 
 /// Values under the ids of their keys, in shards that are sorted within the processor's cache. When
@@ -57,8 +91,8 @@ pub struct Gathered {
     shards: Vec<Shard>,
     /// The bytes of all the shards.
     size: usize,
-    /// The rows of the newest values, by shard.
-    rows: Vec<u32>,
+    /// The ids of the newest values, by shard.
+    sorted_ids: Vec<u32>,
     /// For each id of a shard, where its values end in `sorted`.
     ends: Box<[u32; SHARD_KEYS]>,
     sorted: Block,
@@ -74,7 +108,7 @@ impl Gathered {
             newest: Shard::new(&values),
             shards: Vec::new(),
             size: 0,
-            rows: Vec::new(),
+            sorted_ids: Vec::new(),
             ends: Box::new([0; SHARD_KEYS]),
             sorted: values,
             batch,
@@ -93,32 +127,28 @@ impl Gathered {
     }
 
     /// Moves the newest values to their shards.
-    fn deal(&mut self, keys: usize) {
-        let Self { shards, newest: Shard { ids, values, .. }, rows, .. } = self;
-        shards.resize_with(keys.div_ceil(SHARD_KEYS), || Shard::new(values));
+    fn deal(&mut self, Round { shuffle, keys, .. }: &Round<'_>) {
+        let Self { shards, newest, sorted_ids, sorted, .. } = self;
+        shards.resize_with(keys.len().div_ceil(SHARD_KEYS), || Shard::new(&newest.values));
         // Sorting the rows by shard first lets each shard take its own in one go.
-        let mut starts = vec![0_u32; shards.len() + 1];
-        ids.iter().for_each(|&id| starts[id as usize / SHARD_KEYS + 1] += 1);
-        counts_to_starts(&mut starts);
-        rows.resize(ids.len(), 0);
-        let order = &mut rows[..];
-        for (row, &id) in (0..).zip(&*ids) {
-            let next = &mut starts[id as usize / SHARD_KEYS + 1];
-            (order[*next as usize], *next) = (row, *next + 1);
-        }
-        for (shard, &[start, end]) in shards.iter_mut().zip(starts.array_windows()) {
-            let rows = order[start as usize..end as usize].iter().map(|&row| row as usize);
-            shard.ids.extend(rows.clone().map(|row| ids[row]));
-            for (to, from) in shard.values.columns.iter_mut().zip(&values.columns) {
-                if from.tags.is_empty() && !from.kind.is_string() {
-                    to.cells.extend(rows.clone().map(|row| from.cells[row]));
-                } else {
-                    rows.clone().for_each(|row| to.push_from(&from.view(), row));
-                }
+        let mut ends = vec![0_u32; shards.len() + 1];
+        sorted_ids.resize(newest.ids.len(), 0);
+        let ids = &mut sorted_ids[..];
+        newest.sort_into(sorted, &mut ends[1..], |id| id as usize / SHARD_KEYS, |row, id| ids[row] = id);
+        let share = shuffle.budget.table / shards.len().max(1) / (4 + 8 * sorted.columns.len());
+        for (shard, &[start, end]) in shards.iter_mut().zip(ends.array_windows()) {
+            let rows = start as usize..end as usize;
+            // Growing by steps would copy the values, and touch twice the memory.
+            if shard.ids.capacity() < shard.ids.len() + rows.len() {
+                let more = shard.due.min(share) + rows.len();
+                shard.ids.reserve(more);
+                shard.values.columns.iter_mut().for_each(|column| column.cells.reserve(more));
+            }
+            shard.ids.extend_from_slice(&ids[rows.clone()]);
+            for (to, from) in shard.values.columns.iter_mut().zip(&sorted.columns) {
+                to.extend(&from.view().slice(rows.clone()));
             }
         }
-        ids.clear();
-        values.clear();
         self.size = shards.iter().map(Shard::size).sum();
     }
 
@@ -128,7 +158,7 @@ impl Gathered {
         if !all && self.newest.ids.len() < MIN_ROUND_VALUES && self.newest.values.string_bytes() < CALL_BYTES {
             return Ok(());
         }
-        self.deal(round.keys.len());
+        self.deal(round);
         let ceiling = self.size.max(round.shuffle.budget.table);
         for number in 0..self.shards.len() {
             if self.size <= ceiling && (all || self.shards[number].ids.len() >= self.shards[number].due) {
@@ -144,7 +174,7 @@ impl Gathered {
         round: &mut Round<'_>,
         mut take: impl FnMut(&[u32], &Block) -> Result<()>,
     ) -> Result<usize> {
-        self.deal(round.keys.len());
+        self.deal(round);
         let mut total = 0;
         for number in 0..self.shards.len() {
             self.settle(number, round)?;
@@ -159,7 +189,9 @@ impl Gathered {
     fn settle(&mut self, number: usize, round: &mut Round<'_>) -> Result<()> {
         if self.shards[number].ids.len() > self.shards[number].settled {
             self.size -= self.shards[number].size();
-            self.sort_by_id(number);
+            let shard = &mut self.shards[number];
+            shard.sort_into(&mut self.sorted, &mut *self.ends, |id| id as usize % SHARD_KEYS, |_, _| {});
+            *shard = Shard::new(&shard.values);
             self.call(number, round)?;
             self.sorted.columns.iter_mut().for_each(|column| column.bytes = Vec::new());
             let shard = &mut self.shards[number];
@@ -209,30 +241,5 @@ impl Gathered {
             combiner.combine(batch, values)?;
         }
         Ok(())
-    }
-
-    /// Moves a shard's values to `sorted` with a counting sort. Strings stay where they are.
-    fn sort_by_id(&mut self, shard: usize) {
-        let shard = &mut self.shards[shard];
-        let (mut ids, ends) = (std::mem::take(&mut shard.ids), &mut *self.ends);
-        ends.fill(0);
-        ids.iter().for_each(|&id| ends[id as usize % SHARD_KEYS] += 1);
-        counts_to_starts(ends);
-        // Each id becomes the row that its value moves to.
-        for id in &mut ids {
-            let next = &mut ends[*id as usize % SHARD_KEYS];
-            (*id, *next) = (*next, *next + 1);
-        }
-        for (from, to) in shard.values.columns.iter_mut().zip(&mut self.sorted.columns) {
-            let from = std::mem::replace(from, Column::new(from.kind));
-            to.cells.resize(ids.len(), [0; 8]);
-            to.tags.clear();
-            to.tags.resize(if from.tags.is_empty() { 0 } else { ids.len() }, [0; 2]);
-            let (cells, tags) = (&mut to.cells[..], &mut to.tags[..]);
-            ids.iter().zip(from.cells).for_each(|(&row, cell)| cells[row as usize] = cell);
-            ids.iter().zip(from.tags).for_each(|(&row, tag)| tags[row as usize] = tag);
-            to.bytes = from.bytes;
-        }
-        (self.sorted.rows, shard.values.rows) = (ids.len(), 0);
     }
 }

@@ -61,8 +61,8 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_
     }
     for ((id, &hash), &place) in ids.iter_mut().zip(&hashes).zip(&places) {
         let mut at = place as usize & mask;
-        // An empty slot has the id of no key.
-        while (slots[at] ^ hash) > ID_MASK && slots[at] != 0 {
+        // An empty slot has the id of no key. One branch for both ways to stop is seldom guessed wrongly.
+        while slots[at].min((slots[at] ^ hash) >> ID_BITS) != 0 {
             at = (at + 1) & mask;
         }
         *id = (slots[at] & ID_MASK).wrapping_sub(1);
@@ -71,19 +71,49 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_
             memory::prefetch(by_id, *id as usize);
         }
     }
-    let (mut unsure, mut unsure_len) = ([0_u8; BATCH], 0);
+    // Each list gets a loop of its own, since one loop would often guess wrongly which keys are new.
+    let (mut unsure, mut new) = (Listed::default(), Listed::default());
+    let last = known.len().saturating_sub(1);
     for (at, (&id, &head)) in ids.iter().zip(&heads).enumerate() {
-        if known.get(id as usize).is_none_or(|known| u128::from_le_bytes(*known) != head) {
-            table.prefetch_long(id);
-            (unsure[unsure_len], unsure_len) = (at as u8, unsure_len + 1);
+        // A new key has no id, and differs from the last key too.
+        let known = known.get(last.min(id as usize)).map_or(u128::MAX, |known| u128::from_le_bytes(*known));
+        if known != head {
+            table.prefetch_long(known);
+            unsure.add_if(id != u32::MAX, at);
+            new.add_if(id == u32::MAX, at);
         }
     }
-    for at in unsure[..unsure_len].iter().map(|&at| usize::from(at)) {
+    for at in unsure.iter() {
         // A long key's head never matches, but its candidate is nearly always right.
-        let (key, candidate) = (keys.resolve(cells[at]), ids[at] as usize);
-        if candidate >= table.len() || table.key(candidate) != key {
-            ids[at] = table.find_or_insert(key, heads[at], hashes[at], places[at]);
-        }
+        new.add_if(table.key(ids[at] as usize) != keys.resolve(cells[at]), at);
+    }
+    for at in new.iter() {
+        ids[at] = table.find_or_insert(keys.resolve(cells[at]), heads[at], hashes[at], places[at]);
+    }
+}
+
+/// Some places of a batch.
+struct Listed {
+    places: [u8; BATCH],
+    len: usize,
+}
+
+impl Default for Listed {
+    fn default() -> Self {
+        Self { places: [0; BATCH], len: 0 }
+    }
+}
+
+impl Listed {
+    #[inline(always)]
+    fn add_if(&mut self, wanted: bool, at: usize) {
+        self.places[self.len % BATCH] = at as u8;
+        self.len += usize::from(wanted);
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.places[..self.len].iter().map(|&at| at.into())
     }
 }
 
@@ -173,12 +203,11 @@ impl Table {
     }
 
     #[inline(always)]
-    fn prefetch_long(&self, id: u32) {
-        // A new key's id is out of range, and a short key's head is no offset. Neither does harm.
-        if let Some(last) = self.heads.len().checked_sub(1).filter(|_| !self.long_keys.is_empty()) {
-            let start = u128::from_le_bytes(self.heads[last.min(id as usize)]) as u32 as usize;
-            memory::prefetch(&self.long_keys, start);
-            memory::prefetch(&self.long_keys, start + 31);
+    fn prefetch_long(&self, head: u128) {
+        // A short key's head is no offset, which does no harm.
+        if !self.long_keys.is_empty() {
+            memory::prefetch(&self.long_keys, head as u32 as usize);
+            memory::prefetch(&self.long_keys, head as u32 as usize + 31);
         }
     }
 
