@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-/// Whether a character could move a terminal's cursor, change its state or reorder its text.
+/// Whether a character could move a terminal's cursor, change its state or reorder its text, or is a byte order mark.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}')
 }
 
 /// At most `max_chars` characters of `bytes` on one line, with unprintable characters and

@@ -236,13 +236,51 @@ fn a_row_of_data_is_no_header_for_a_column_named_by_a_number() {
 }
 
 #[test]
-fn a_last_row_of_totals_is_pointed_out_where_the_job_hides_it() {
-    let sum = "stats in -p value=v -p ops=sum -q";
-    for flags in ["", "--split-size 1"] {
-        run_on("k,v\na,1\n\"TOTAL\",1\r\n,\r\n", &format!("{sum} {flags}")).ends(0, ["in: its last row, \"TOTAL\""]);
-        assert_eq!(run_on("k,v\nTotal,1\na,1\n", &format!("{sum} {flags}")).stderr, "");
+fn a_last_row_of_totals_is_a_bad_record_where_the_job_hides_it() {
+    let sum = |table: &str, flags: &str| {
+        let command = |size| format!("stats in -p value=v -p ops=sum --split-size {size} {flags}");
+        ["1", "9", "1M"].map(|size| [run_on(table, &command(size)), run_on(gzip(table), &command(size))])
+    };
+    for end in ["", "\r\n,\r\n", "\n\n\"Source: a, b\",\n"] {
+        let table = format!("k,v\na,1\nb,2\n\"TOTAL\",3{end}");
+        sum(&table, "").as_flattened().iter().for_each(|run| run.ends(1, ["in:4", "\"TOTAL\"", "row of totals"]));
+        sum(&table, "--skip-bad 1").as_flattened().iter().for_each(|run| assert_eq!(run.rows(), "3\n"));
     }
-    assert_eq!(run_on("k,v\na,1\nTotal,1\n", &format!("{sum} -p key=k")).stderr, "");
+    for table in ["k,v\nTotal,1\n,\na,2\n", "k,v\nb,1\n\"a\nTotal,b\",2\n"] {
+        sum(table, "").as_flattened().iter().for_each(|run| assert_eq!(run.rows(), "3\n"));
+    }
+    assert_eq!(run_on("k,v\na,1\nTotal,1\n", SUM_OF_V).rows(), "Total\t1\na\t1\n");
+}
+
+#[test]
+fn a_title_that_names_the_column_is_not_taken_for_the_header() {
+    let sum = |table: &str, flags| run_on(table, &format!("stats in -p ops=sum {flags}"));
+    for title in ["Sales;;\n;;", "Sales\n"] {
+        let table = format!("{title}\nYear;Region;Sales\n2015;n;10\n2016;s;20\n");
+        sum(&table, "-p value=sales --skip-bad all").ends(1, ["line 1 holds sales", "--header-line 3"]);
+        assert_eq!(sum(&table, "-p value=sales --header-line 3").rows(), "30\n");
+    }
+    sum("Year,2017,\nk,2016,2017\na,1,2\n", "-p value=2017").ends(1, ["may be a title", "--header-line 2"]);
+    assert_eq!(sum("k,v,\na,1,\nk,v,\nb,2,x\n", "-p value=v").rows(), "3\n");
+}
+
+#[test]
+fn a_point_that_may_separate_thousands_is_refused() {
+    for rows in ["a;1.200;0,5\na;1.950;1\n", "a;1.200;x\na;950;x\n"] {
+        run_on(format!("k;v;n\n{rows}"), SUM_OF_V).ends(1, ["v \"1.200\" may separate thousands"]);
+    }
+    for (rows, sum) in [("a;1.200;x\na;1.950;x\na;0;x", "3.15"), ("a;1.125;x\na;2;x", "3.125"), ("a;1.5;1,2", "1.5")] {
+        assert_eq!(run_on(format!("k;v;n\n{rows}"), SUM_OF_V).rows(), format!("a\t{sum}\n"));
+    }
+}
+
+#[test]
+fn marks_padding_and_wrapped_names_make_no_keys_or_columns_of_their_own() {
+    let by_position = "stats in -p key=#1 -p value=#2 -p ops=sum";
+    assert_eq!(run_on("\u{FEFF}a,1\n\u{FEFF}a,1\n\u{FEFF}\"a\",1\n", by_position).rows(), "a\t3\n");
+    assert_eq!(run_on("n, k, v\n1, \"a\", 1\n2, a, 1\n3, \"b, 1\n", SUM_OF_V).rows(), "\"b\t1\na\t2\n");
+    assert_eq!(run_on("k,\"Net\nsales\"\na,1\n", "stats in -p 'value=net sales' -p ops=sum").rows(), "1\n");
+    run_on("v\n1,5\n", "stats in -p value=v").ends(1, ["in:2", "--delimiter ';'"]);
 }
 
 #[test]

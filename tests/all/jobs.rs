@@ -205,6 +205,26 @@ fn a_chain_passes_fields_exactly_and_lines_as_printed() {
 }
 
 #[test]
+fn decimal_commas_pass_through_a_join() {
+    let dir = Dir::with([("left", "id;v\n1;-1,5\n2;2,25\n"), ("right", "id,shop\n1,a\n2,a\n")]);
+    let sum = "join left right -p on=id --then stats -p value=v -p ops=sum";
+    assert_eq!(dir.run(sum).rows(), "0.75\n");
+    let table = dir.run("join left right -p on=id --format csv --separator ';'");
+    assert_eq!(table.rows(), "id;v;shop\r\n1;-1,5;a\r\n2;2,25;a\r\n");
+    dir.write("left", "id,v\n1,\"1,5\"\n2,\"1,200\"\n");
+    dir.run(sum).ends(1, ["\"1,200\"", "may separate thousands"]);
+    dir.write("left", "id;v\n1;1,5\n2;1.200\n");
+    dir.run(sum).ends(1, ["mix decimal points and decimal commas"]);
+}
+
+#[test]
+fn max_value_misses_no_number_behind_a_wide_space_or_comma() {
+    for line in ["a\u{3000}99", "a\u{A0}99", "99，晴"] {
+        run_on(format!("30 {line}\n"), "max-value in").ends(1, ["in:1", "is not a number"]);
+    }
+}
+
+#[test]
 fn every_stage_is_checked_before_the_first_starts() {
     let dir = Dir::with([("in", "not a number\n")]);
     dir.run("sum in --then top -p n=many").ends(2, ["top", "n=INTEGER"]);

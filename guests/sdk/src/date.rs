@@ -9,7 +9,7 @@ use crate::{Bytes, Error, Text};
 /// A calendar date. It is written as eight digits, such as `20160101`, which sort by time.
 ///
 /// It is read from any spelling that can mean only one day: `20160101`, `2016-01-01`, `2016/1/1`,
-/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A time after it is ignored.
+/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A weekday and a time are ignored.
 /// `01/02/2016` is refused, since either number may be the month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Date {
@@ -35,6 +35,8 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 impl Date {
     /// The date that these eight bytes spell, if they are digits and it exists.
@@ -146,10 +148,11 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn month_named(name: &str) -> Option<u8> {
+/// The number, from 1, of the one of `names` that `name` spells or abbreviates.
+fn number_among(names: &[&str], name: &str) -> Option<u8> {
     let matches =
-        |month: &&str| name.len() >= 3 && month.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
-    MONTHS.iter().position(matches).map(|at| at as u8 + 1)
+        |whole: &&str| name.len() >= 3 && whole.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
+    names.iter().position(matches).map(|at| at as u8 + 1)
 }
 
 impl FromStr for Date {
@@ -158,20 +161,24 @@ impl FromStr for Date {
     fn from_str(text: &str) -> Result<Self, Error> {
         let shown = &text[..text.floor_char_boundary(80)];
         let small = |token: &str| token.parse::<u8>().ok().filter(|_| token.len() <= 2);
-        let mut tokens = tokens(text).filter(|token| !["st", "nd", "rd", "th"].contains(token));
+        let mut tokens = tokens(text)
+            .filter(|token| !["st", "nd", "rd", "th"].contains(token) && number_among(&WEEKDAYS, token).is_none());
         let [a, b, c] = [(); 3].map(|()| tokens.next().unwrap_or_default());
-        let (year, month, day) = match (a.len(), month_named(a), month_named(b)) {
+        let (year, month, day) = match (a.len(), number_among(&MONTHS, a), number_among(&MONTHS, b)) {
             (8, None, _) if b.is_empty() || b == "T" || text.contains(':') => (&a[..4], small(&a[4..6]), &a[6..]),
             (_, Some(month), _) => (c, Some(month), b),
             (4, _, month) => (a, month.or(small(b)), c),
             (_, _, Some(month)) => (c, Some(month), a),
             _ if small(a).and(small(b)).is_some() && !c.is_empty() => {
                 crate::bail!(
-                    "dates like \"{shown}\" are ambiguous between day and month; write the year first, as in 2016-01-31"
+                    "dates like \"{shown}\" are ambiguous between day and month; write the year first, in full, as in 2016-01-31"
                 )
             }
             _ => (a, None, c),
         };
+        if month.and(small(day)).and(small(year)).is_some() {
+            crate::bail!("the year of \"{shown}\" is not clear; write it with four digits");
+        }
         let digits = year.as_bytes().try_into().ok().zip(month).zip(small(day)).map(
             |(([a, b, c, d], month), day): (([u8; 4], _), _)| {
                 u64::from_le_bytes([a, b, c, d, b'0' + month / 10, b'0' + month % 10, b'0' + day / 10, b'0' + day % 10])
@@ -192,7 +199,8 @@ mod tests {
     #[test]
     fn every_clear_spelling_gives_the_day() {
         let spellings = "20160209|2016-02-09|2016/2/9| 2016.02.09 |2016-02-09T10:00:00Z|2016/2/9 0:00|2016年2月9日|\
-                         9 Feb 2016|February 9th, 2016|09/Feb/2016|09-FEB-2016|20160209 10:00";
+                         9 Feb 2016|February 9th, 2016|09/Feb/2016|09-FEB-2016|20160209 10:00|\
+                         Tuesday, February 9, 2016|Tue, 09 Feb 2016 10:00:00 GMT";
         for text in spellings.split('|') {
             assert_eq!(read(text).as_deref(), Ok("20160209"), "{text}");
         }
@@ -201,7 +209,10 @@ mod tests {
     #[test]
     fn other_text_is_refused_with_its_cause() {
         assert!(read("01/02/2016").unwrap_err().contains("ambiguous"));
-        for text in ["20161301", "2016-02-30", "42370", "2016-01", "9 Feb 16", "today", "2016010a", "20160101.5"] {
+        for text in ["9-Feb-16", "Feb 9, 16"] {
+            assert!(read(text).unwrap_err().contains("four digits"), "{text}");
+        }
+        for text in ["20161301", "2016-02-30", "42370", "2016-01", "today", "2016010a", "20160101.5"] {
             assert!(read(text).unwrap_err().contains("is not a date"), "{text}");
         }
     }

@@ -161,9 +161,12 @@ impl Opened {
                         .is_some_and(|layout| csv::ends_inside_quotes(&lines[from..], layout.separator, inside));
                     !inside
                 };
-                let len = reader
+                let mut len = reader
                     .records(rules.split_size.min(MAX_HELD_BYTES) as usize, reader.max_line, ends_record)
                     .map_err(Error::unread)?;
+                if let Some(layout) = shared.layout.as_ref().filter(|_| !inside) {
+                    len = csv::with_totals(&mut reader, len, layout).map_err(Error::unread)?;
+                }
                 let front = reader.split_off(len);
                 (Extent::All(front), (!reader.is_finished() && !inside).then_some(Rest::Stream(reader)))
             }

@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use super::csv::{self, Layout, Parser, Source};
 use super::lines::LineIndex;
 use super::reader::Reader;
-use super::{Batch, Data, Input, Rules};
+use super::{Batch, Data, Fault, Input, Rules};
 use crate::order::Place;
 use crate::plan::InputFormat;
 use crate::report::Counter;
@@ -187,22 +187,15 @@ impl<'a> Split<'a> {
         Ok(())
     }
 
-    fn warn_of_totals(&mut self) -> Result<()> {
-        let Some(layout) = &self.shared.layout else { return Ok(()) };
-        let Some(label) = csv::label_of_totals(&self.reader.bytes()[..self.lent], layout).map(String::from) else {
-            return Ok(());
-        };
-        self.reader.fill(self.lent + BLOCK_BYTES as usize).map_err(Error::unread)?;
-        // A range can look past its end, and a piece of a stream cannot.
-        if (self.last || self.end < u64::MAX)
-            && self.reader.bytes()[self.lent..].iter().all(|&byte| layout.is_filler(byte))
-        {
-            let name = self.input.shown_name();
-            let warning =
-                format!("{name}: its last row, \"{label}\", is counted as data; remove it if it sums the others");
-            self.rules.monitor.warn(warning);
+    /// The fault of its file's row of totals, if that is in the last batch's text.
+    fn totals(&mut self) -> Result<Option<Fault>> {
+        let Some(layout) = &self.shared.layout else { return Ok(None) };
+        // A range can look past its end. A stream has that row in its last piece.
+        if !self.last && self.end == u64::MAX || csv::find_totals(&self.reader.bytes()[..self.lent], layout).is_none() {
+            return Ok(None);
         }
-        Ok(())
+        self.reader.fill(self.lent + csv::TAIL_BYTES).map_err(Error::unread)?;
+        Ok(csv::find_totals(self.reader.bytes(), layout).filter(|fault| fault.at < self.lent))
     }
 
     /// The next block of records.
@@ -220,7 +213,7 @@ impl<'a> Split<'a> {
             _ => self.reader.lines(at_least),
         };
         self.lent = read.map_err(Error::unread)?;
-        self.warn_of_totals()?;
+        let totals = self.totals()?;
         let bytes_read = self.shared.bytes_read.swap(0, Relaxed);
         counters.add(Counter::BytesRead, bytes_read as usize);
         monitor.advance(bytes_read);
@@ -228,7 +221,12 @@ impl<'a> Split<'a> {
         let lines = match (format, &self.shared.layout) {
             _ if text.is_empty() => return Ok(None),
             (_, Some(layout)) => {
-                return Ok(Some(scratch.csv.parse(text, offset, &Source { layout, transcoded, max_record, counters })));
+                return Ok(Some(scratch.csv.parse(
+                    text,
+                    offset,
+                    totals,
+                    &Source { layout, transcoded, max_record, counters },
+                )));
             }
             (InputFormat::WholeFile, _) => index.whole(text),
             _ => index.index(text),

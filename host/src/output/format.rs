@@ -230,7 +230,7 @@ fn write_csv(mut text: Bytes<'_>, separator: u8, guard_formulas: bool, out: &mut
     let quoted = text.position([b'"', b'\n', b'\r', separator]).is_some();
     let starts_a_formula = matches!(text.first(), Some(b'\t' | b'\r'))
         || matches!(text.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]);
-    let formula = guard_formulas && starts_a_formula && Decimal::parse(text, b'.').is_err();
+    let formula = guard_formulas && starts_a_formula && b".,".iter().all(|&mark| Decimal::parse(text, mark).is_err());
     out.extend(quoted.then_some(b'"').into_iter().chain(formula.then_some(b'\'')));
     while quoted && let Some(at) = text.position(b'"') {
         text.take(at + 1).append_to(out);

@@ -80,10 +80,13 @@ fn an_input_that_is_removed_or_replaced_is_an_error_or_is_read_as_it_was() {
 }
 
 #[test]
-fn a_lone_byte_order_mark_is_no_repeat_of_a_header_that_is_not_there() {
+fn a_lone_byte_order_mark_is_a_blank_row_and_no_repeat_of_a_header() {
     let dir = Dir::with([("in", "1\n\n\u{feff}\n2\n")]);
     for split_size in ["1", "1M"] {
-        dir.run(&format!("stats in -p 'value=#1' --split-size {split_size}")).ends(1, ["in:3", "is not a number"]);
+        let (outcome, report) = dir.report(&format!("stats in -p 'value=#1' -p ops=sum --split-size {split_size}"));
+        let counters = &report["stages"][0]["counters"];
+        assert_eq!(outcome.rows(), "3\n");
+        assert_eq!([&counters["Blank rows"], &counters["Repeated headers"]], [2, 0]);
     }
 }
 

@@ -64,7 +64,10 @@ fn columns_of(argument: u32) -> Result<Vec<String>> {
     let mut headers = files.filter_map(|file| Some((file.name, file.other_columns?)));
     let (first, columns) = headers.next().unwrap_or_default();
     match headers.find(|(_, others)| *others != columns) {
-        Some((other, _)) => bail!("{first} and {other} are on the same side, but their columns differ"),
+        Some((other, others)) => {
+            let [these, those] = [columns, others].map(|names| names.join(", "));
+            bail!("{first} and {other} are on the same side, but their columns differ: {these} against {those}")
+        }
         None => Ok(columns),
     }
 }

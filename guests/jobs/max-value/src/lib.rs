@@ -27,10 +27,10 @@ impl Job for MaxValue {
     }
 }
 
-/// Whether a word, or a piece of it between commas or semicolons, has a digit and no letter but
-/// an exponent's.
+/// Whether a word, or a piece of it between commas, semicolons or spaces beyond ASCII, has a digit
+/// and no letter but an exponent's.
 fn may_be_a_number(word: Text) -> bool {
-    word.fields(*b",;").any(|piece| {
+    word.as_str().split(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '，' | '；' | '、')).any(|piece| {
         piece.bytes().any(|byte| byte.is_ascii_digit())
             && (!piece.chars().any(char::is_alphabetic) || piece.parse::<f64>().is_ok())
     })

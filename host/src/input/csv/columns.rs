@@ -8,7 +8,7 @@ use super::Layout;
 use super::fields::Fields;
 use super::numbers::read_numbers;
 use super::rows::{self, Row};
-use super::tokens::{Tokens, between_quotes, unescape};
+use super::tokens::{Tokens, between_quotes, unescape, unpadded};
 use crate::ErrorKind;
 use crate::input::{Batch, Fault};
 use crate::report::{Counter, Counters};
@@ -31,17 +31,24 @@ fn read_texts(fields: Fields<'_>, padded: bool, column: &mut Column) {
         let field = fields.of(row);
         match between_quotes(field) {
             Some(quoted) => column.push_with(|out| unescape(quoted, out)),
-            None => column.push_string(if padded { field.trimmed() } else { field }),
+            None => column.push_string(if padded { unpadded(field) } else { field }),
         }
     }
 }
 
 impl Parser {
-    /// Reads `text`, which [`tokens`](Self::tokens) has just taken.
-    pub fn parse<'a>(&'a mut self, text: &'a [u8], offset: u64, source: &Source<'_>) -> Batch<'a> {
+    /// Reads `text`, which [`tokens`](Self::tokens) has just taken, without its row of `totals`.
+    pub fn parse<'a>(
+        &'a mut self,
+        text: &'a [u8],
+        offset: u64,
+        totals: Option<Fault>,
+        source: &Source<'_>,
+    ) -> Batch<'a> {
         let Source { layout, counters, .. } = *source;
         let mut faults = rows::find(text, &self.tokens, layout, source.max_record, counters, &mut self.rows);
         let found = faults.len();
+        faults.extend(totals.filter(|fault| self.rows.iter().any(|row| row.start as usize == fault.at)));
         self.read_columns(text, offset, source, &mut faults);
         if faults.len() > found {
             // A row is named once, for its first fault.

@@ -1,8 +1,10 @@
 //! CSV: a file's header decides its [`Layout`], and a [`Parser`] turns its rows into columns.
 
 mod columns;
+mod doubts;
 mod fields;
 mod header;
+mod names;
 mod numbers;
 mod rows;
 mod tokens;
@@ -11,10 +13,11 @@ mod totals;
 use std::sync::OnceLock;
 
 pub use columns::{Parser, Source};
-pub use header::{Header, check_columns, read_header, skip_header};
+pub use header::{Header, read_header, skip_header};
+pub use names::check_columns;
 pub use numbers::mixed_marks;
 pub use tokens::ends_inside_quotes;
-pub use totals::label_of_totals;
+pub use totals::{TAIL_BYTES, find_totals, with_totals};
 
 /// A column that the job gets.
 pub struct Wanted {
@@ -36,11 +39,16 @@ pub struct Layout {
     pub padded: bool,
     /// Whether every row is data, however it looks.
     pub exact: bool,
-    /// The decimal mark of a file separated by semicolons, once a number has had one.
+    /// The decimal mark of a file that [may have either](Self::may_have_commas), once a number has had one.
     pub decimal_mark: OnceLock<u8>,
 }
 
 impl Layout {
+    /// Whether its numbers may have decimal commas. An earlier job may have passed them on as text.
+    pub fn may_have_commas(&self) -> bool {
+        self.separator == b';' || self.exact
+    }
+
     /// Whether a blank row may hold this byte.
     pub fn is_filler(&self, byte: u8) -> bool {
         byte.is_ascii_whitespace() || byte == self.separator

@@ -35,17 +35,28 @@ fn read_tiny(word: u64, len: u64, point: u8) -> (i64, i16) {
     (if negative { -magnitude } else { magnitude }, if valid { -places } else { UNREAD })
 }
 
+/// Whether a number's only `mark` stands where a thousands separator would.
+pub fn may_group_thousands(field: &[u8], mark: u8) -> bool {
+    let field = field.trim_ascii();
+    let digits = field.strip_prefix(b"-").or(field.strip_prefix(b"+")).unwrap_or(field);
+    matches!(digits, [b'1'..=b'9', .., found, _, _, _] if *found == mark && digits.len() <= 7)
+        && digits.iter().filter(|byte| !byte.is_ascii_digit()).count() == 1
+}
+
 /// Reads a number of any form, and keeps its file to one decimal mark.
 #[inline(never)]
 fn read_any(field: &[u8], wanted: &Wanted, layout: &Layout) -> Result<Option<Decimal>, Error> {
     if is_missing(field) {
         return Ok(None);
     }
-    let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| layout.separator == b';');
+    // An earlier job does not say whether its input had semicolons.
+    let is_sure = layout.may_have_commas() && !(layout.exact && may_group_thousands(field, b','));
+    let mark = field.iter().copied().find(|byte| b".,".contains(byte)).filter(|_| is_sure);
     let number = Decimal::parse(field.into(), mark.unwrap_or(b'.')).map_err(|why| {
         let hint = match layout.separator {
             _ if !field.contains(&b',') => "",
             b';' => " (write no thousands separators)",
+            _ if layout.exact => " (after --then, a comma before three digits may separate thousands)",
             _ => " (write a decimal point, and no thousands separators)",
         };
         let reason = format!("{} \"{}\" {why}{hint}", printable(&wanted.name, 100), printable(field, 60));
@@ -62,9 +73,13 @@ pub fn mixed_marks() -> Error {
     Error::new(ErrorKind::Input, why)
 }
 
-/// The file's decimal mark. Until that is known it is a digit, so that any mark takes the slow way.
+/// The file's decimal mark. While it is unknown or each needs a look, it is a digit, so that any mark takes the slow way.
 fn known_mark(layout: &Layout) -> u8 {
-    if layout.separator == b';' { layout.decimal_mark.get().copied().unwrap_or(b'0') } else { b'.' }
+    match layout.decimal_mark.get() {
+        _ if !layout.may_have_commas() => b'.',
+        Some(&mark) if !layout.exact || mark == b'.' => mark,
+        _ => b'0',
+    }
 }
 
 pub fn read_numbers(

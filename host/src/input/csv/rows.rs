@@ -34,9 +34,11 @@ fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>
         *row = Row { start: start as u32, first: first as u32 };
         let (opening, closing) = (text[start + usize::from(text[start] == b'"')], text[end.saturating_sub(1)]);
         let maybe_blank = (opening <= b'"') | (opening == separator);
-        let maybe_header =
-            (closing | 0x20 == header_end) & ((end - start).wrapping_sub(header_len) <= BYTE_ORDER_MARK.len());
-        if (maybe_blank | maybe_header) && skipped_as(text, start, &ends[first..first + width], layout).is_some() {
+        let maybe_header = (closing | 0x20 == header_end) & (end - start == header_len);
+        if (maybe_blank | maybe_header | (text[start] == BYTE_ORDER_MARK[0]))
+            && (text[start..].starts_with(BYTE_ORDER_MARK)
+                || skipped_as(text, start, &ends[first..first + width], layout).is_some())
+        {
             return false;
         }
         start = match text[end] {
@@ -57,7 +59,6 @@ fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Optio
     } else if tokens::fields(text, start, ends).all(tokens::is_empty) {
         Some(Counter::BlankRows)
     } else {
-        let row = row.strip_prefix(BYTE_ORDER_MARK).unwrap_or(row);
         (!row.is_empty() && row.eq_ignore_ascii_case(&layout.header)).then_some(Counter::RepeatedHeaders)
     }
 }
@@ -81,6 +82,10 @@ pub fn find(
         let Some(end) = ends.last().map(|&end| end as usize).filter(|&end| is_line_end(text[end])) else { break };
         let quoting_is_right = malformed.first().is_none_or(|&at| at as usize > end);
         malformed = &malformed[malformed.partition_point(|&at| at as usize <= end)..];
+        // Joining files leaves their marks.
+        if !layout.exact && text[start..].starts_with(BYTE_ORDER_MARK) {
+            start += BYTE_ORDER_MARK.len();
+        }
         if end - start > max_record {
             faults.push(Fault::too_long(start, max_record));
             return faults;
@@ -99,9 +104,11 @@ pub fn find(
                 [] => "the first row".into(),
                 header => format!("the header ({})", printable(header, 60)),
             };
+            let is_comma = layout.width == 1 && layout.separator == b',';
+            let hint = if is_comma { " (for one column with decimal commas, add --delimiter ';')" } else { "" };
             faults.push(Fault::bad_record(
                 start,
-                format!("it has {} {noun}, but {model} has {}", ends.len(), layout.width),
+                format!("it has {} {noun}, but {model} has {}{hint}", ends.len(), layout.width),
             ));
         }
         (start, first) = (lines::next_start(text, end), first + ends.len() as u32);

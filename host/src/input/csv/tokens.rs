@@ -135,6 +135,13 @@ pub fn between_quotes(field: Bytes<'_>) -> Option<Bytes<'_>> {
     (field.first() == Some(&b'"')).then(|| field.skip(1).take(field.len().saturating_sub(2)))
 }
 
+/// A field without its padding, and without the quotes that the padding hid.
+#[inline(always)]
+pub fn unpadded(field: Bytes<'_>) -> Bytes<'_> {
+    let field = field.trimmed();
+    between_quotes(field).filter(|inner| field.skip(1).position(b'"') == Some(inner.len())).unwrap_or(field)
+}
+
 /// Appends what lay between a field's quotes, with each doubled quote made single.
 #[inline(always)]
 pub fn unescape(mut quoted: Bytes<'_>, out: &mut Vec<u8>) {
