@@ -44,11 +44,12 @@ mod utf8;
 pub use bundled::{BUNDLED, bundled};
 pub use chain::Run;
 pub use description::{Argument, Description, Parameter, ParameterKind};
-pub use disk::write_guarded;
+pub use disk::{DurableFile, write_guarded};
 pub use encoding_rs::Encoding;
 pub use error::{Error, ErrorKind, Limit, Result};
 pub use guest::{
-    COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, cache_dir, can_cache_in, serve_compile,
+    COMPILE_COMMAND, Compiler, Phases, Plugin, Runtime, RuntimeOptions, cache_dir, can_cache_in, is_private,
+    serve_compile,
 };
 pub use input::{Input, PinnedInput, Stored, list_inputs};
 pub use monitor::{Message, Monitor, Progress};

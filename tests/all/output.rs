@@ -108,6 +108,22 @@ fn only_a_jobs_own_output_is_ever_replaced() {
 }
 
 #[test]
+fn what_replaces_private_parts_is_private() {
+    let dir = Dir::with([("in", "1\n")]);
+    let script = "umask 022; mrhost run sum in -o out && chmod 640 out/part-* && \
+                  mrhost run sum in -o out --overwrite --reducers 2 && stat -c %a out out/part-*";
+    assert_eq!(dir.shell(script).rows(), "755\n640\n640\n");
+}
+
+#[test]
+fn another_machines_hidden_directory_is_left_for_a_day() {
+    let dir =
+        Dir::with([("in", "1\n"), (".mrhost-staging-new/part-r-00000", ""), (".mrhost-staging-old/_SUCCESS", "")]);
+    dir.shell("touch -d '2 days ago' .mrhost-staging-old && mrhost run sum in -o out").rows();
+    assert_eq!(dir.list("."), [".mrhost-staging-new", "in", "out"]);
+}
+
+#[test]
 fn a_reader_that_leaves_early_is_no_failure_but_a_full_disk_is() {
     let dir = Dir::with([("in", &many_lines())]);
     let (mut child, mut first) = (dir.command("run sort in").spawn().unwrap(), String::new());

@@ -69,10 +69,12 @@ def test_what_replaces_a_private_directory_is_private(
 ) -> None:
     hdfs.put({f"{home}/out/_SUCCESS": b""})
     hdfs.shell("-chmod", 750, f"{home}/out")
+    hdfs.shell("-chmod", 640, f"{home}/out/_SUCCESS")
     hdfs.shell("-chgrp", "staff", f"{home}/out")
     replace = ("run", "count", "-o", f"{hdfs.url}{home}/out", "--overwrite")
     rows(mrhost(*replace, env=hdfs.env))
     assert hdfs.shell("-stat", "%a %g", f"{home}/out") == b"750 staff\n"
+    assert hdfs.shell("-stat", "%a", f"{home}/out/part-r-00000") == b"640\n"
 
     # Bob cannot give a directory to staff, so his own group gets none of its rights.
     hdfs.shell("-chown", "-R", "bob", home)

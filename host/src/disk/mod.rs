@@ -4,6 +4,7 @@ mod spill;
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +22,39 @@ pub fn write_guarded(mut file: &File, bytes: &[u8], keep_free: u64) -> io::Resul
         }
     }
     file.write_all(bytes)
+}
+
+/// A new file that will be synced. The disk starts on it while it grows, so that little is left for then.
+pub struct DurableFile {
+    file: File,
+    keep_free: u64,
+    len: u64,
+    written_back: u64,
+}
+
+impl DurableFile {
+    /// Writes to `file` as [`write_guarded`] does.
+    pub fn new(file: File, keep_free: u64) -> Self {
+        Self { file, keep_free, len: 0, written_back: 0 }
+    }
+
+    /// Adds `bytes` at its end.
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        const WRITEBACK_BYTES: u64 = 4 << 20;
+        write_guarded(&self.file, bytes, self.keep_free)?;
+        self.len += bytes.len() as u64;
+        if let waiting @ WRITEBACK_BYTES.. = self.len - self.written_back {
+            // On dirty pages this only starts their writing.
+            _ = rustix::fs::fadvise(&self.file, self.written_back, NonZero::new(waiting), rustix::fs::Advice::DontNeed);
+            self.written_back = self.len;
+        }
+        Ok(())
+    }
+
+    /// Waits until its bytes are on the disk.
+    pub fn sync(self) -> io::Result<()> {
+        if self.len > 0 { self.file.sync_all() } else { Ok(()) }
+    }
 }
 
 /// Where temporary files go.

@@ -4,7 +4,7 @@
 //! therefore used only in a directory that this user owns and nobody else can write to, and every
 //! access goes through the one handle that was checked. Any other failure only costs time.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -36,7 +36,7 @@ pub fn entry_name(engine: &Engine, wasm: &[u8]) -> String {
     }
     let mut digest = Feed(Sha256::new());
     (engine.precompile_compatibility_hash(), wasm).hash(&mut digest);
-    digest.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<String>() + EXTENSION
+    hex::encode(digest.0.finalize()) + EXTENSION
 }
 
 /// Whether [`entry_name`] could have made this name. The directory may hold the user's files too.
@@ -55,9 +55,9 @@ fn checksum(name: &str, code: impl Read) -> io::Result<[u8; 4]> {
     Ok(crc.finalize().to_le_bytes())
 }
 
-fn is_private(file: &File) -> io::Result<bool> {
-    let metadata = file.metadata()?;
-    Ok(metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0)
+/// Whether a file or a directory is this user's, and no other can write to it. Only then may it hold native code.
+pub fn is_private(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
 }
 
 pub struct Cache {
@@ -84,7 +84,8 @@ impl Cache {
         };
         let dir = open().or_else(|_| DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| open()));
         let dir = dir.map_err(|_| Unusable::Unavailable)?;
-        if is_private(&dir).map_err(|_| Unusable::Unavailable)? { Ok(Self { dir }) } else { Err(Unusable::Shared) }
+        let metadata = dir.metadata().map_err(|_| Unusable::Unavailable)?;
+        if is_private(&metadata) { Ok(Self { dir }) } else { Err(Unusable::Shared) }
     }
 
     fn file(&self, name: &str, flags: OFlags) -> io::Result<File> {
@@ -95,8 +96,8 @@ impl Cache {
     /// The entry called `name`, if it is whole. Its code is followed by the checksum, and is never changed.
     pub fn entry(&self, name: &str) -> Option<File> {
         let (mut file, mut stored) = (self.file(name, OFlags::RDONLY).ok()?, [0; 4]);
-        is_private(&file).ok()?.then_some(())?;
-        let found = checksum(name, (&file).take(file.metadata().ok()?.len().checked_sub(4)?)).ok()?;
+        let metadata = file.metadata().ok().filter(is_private)?;
+        let found = checksum(name, (&file).take(metadata.len().checked_sub(4)?)).ok()?;
         file.read_exact(&mut stored).and_then(|()| file.rewind()).ok()?;
         _ = file.set_modified(SystemTime::now());
         (stored == found).then_some(file)

@@ -16,7 +16,7 @@ mod stall;
 mod validate;
 mod wasi;
 
-pub use cache::can_cache_in;
+pub use cache::{can_cache_in, is_private};
 pub use compile::{COMPILE_COMMAND, Compiler, serve_compile};
 pub use environment::{Environment, InputFile};
 pub use imports::Port;

@@ -29,6 +29,8 @@ use crate::{Monitor, printable};
 
 /// Starts the name of a directory in which output grows.
 const STAGING_PREFIX: &str = ".mrhost-staging-";
+/// How long another machine's staging directory must lie untouched to be removed. It is long, since clocks differ.
+const ABANDONED_AFTER: std::time::Duration = std::time::Duration::from_secs(24 * 3600);
 /// Starts the name of a file that another process wrote for an output.
 const ATTEMPT_PREFIX: &str = "attempt-";
 const ASIDE_MARK: &str = ".replaced-";
@@ -237,6 +239,11 @@ fn attempt_name() -> String {
 /// The mode of an output that replaces one of mode `old`. What the old one's group could do, no other group can.
 fn inherited_mode(old: u32, has_same_group: bool) -> u32 {
     if has_same_group { old } else { old & !0o070 }
+}
+
+/// The rights that some file of an old output denied to its group or to others, which no new one may grant.
+fn withheld_rights(old_modes: impl IntoIterator<Item = u32>) -> u32 {
+    old_modes.into_iter().fold(0, |withheld, mode| withheld | !mode & 0o077)
 }
 
 /// Turns a path that does not exist into None.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -23,10 +23,6 @@ pub fn require(probe: &mut Command, what: &str, install: &str) -> Result<String>
 
 pub fn missing(what: &str, install: &str) -> Error {
     Error::usage(format!("building this project needs {what}")).with_detail(format!("to install it: {install}"))
-}
-
-fn package_manager(debian: &str, macos: &str) -> String {
-    if cfg!(target_os = "macos") { format!("brew install {macos}") } else { format!("sudo apt install {debian}") }
 }
 
 /// Runs a step of a build with its messages on standard error. Gives its output if that is piped.
@@ -54,8 +50,7 @@ fn fetched(name: &str, works: impl Fn(&Path) -> bool, install: impl FnOnce(&Path
     let tools = cache.join("tools");
     DirBuilder::new().recursive(true).mode(0o700).create(&tools).map_err(cannot_write(&tools))?;
     for dir in [&cache, &tools] {
-        let metadata = dir.metadata().map_err(cannot_write(dir))?;
-        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        if !mrhost::is_private(&dir.metadata().map_err(cannot_write(dir))?) {
             let why = format!("not running tools from {}, since other users can write there", dir.display());
             return Err(Error::usage(why).with_detail("set MRHOST_CACHE_DIR to a directory of your own"));
         }
@@ -83,8 +78,7 @@ pub fn pip_install(venv: &Path, dir: &Path) -> Command {
 pub fn python() -> Result<PathBuf> {
     let mut probe = Command::new("python3");
     probe.args(["-Ic", "import ensurepip, sys; assert sys.version_info >= (3, 9); print(sys.version_info[1])"]);
-    let minor =
-        require(&mut probe, "Python 3.9 or later with venv", &package_manager("python3 python3-venv", "python"))?;
+    let minor = require(&mut probe, "Python 3.9 or later with venv", "sudo apt install python3 python3-venv")?;
     // An environment is lost with the Python that it was made from.
     let works = |venv: &Path| venv.join("bin/python").exists();
     fetched(&format!("{}-python3.{minor}", COMPONENTIZE_PY.replace("==", "-")), works, |venv| {
@@ -102,14 +96,14 @@ pub fn npm(subcommand: &str, dir: &Path) -> Command {
 
 /// A directory with `build.js` and the packages that it imports.
 pub fn javascript() -> Result<PathBuf> {
-    let install = package_manager("nodejs npm", "node");
+    let install = "sudo apt install nodejs npm";
     let mut probe = Command::new("node");
     require(
         probe.args(["-e", "process.exit(+(parseInt(process.versions.node) < 20))"]),
         "Node.js 20 or later",
-        &install,
+        install,
     )?;
-    require(Command::new("npm").arg("--version"), "npm", &install)?;
+    require(Command::new("npm").arg("--version"), "npm", install)?;
     let files = || kit::files("guests/js/builder/");
     let lock = files().find(|(name, _)| *name == "package-lock.json").map_or(0, |(_, bytes)| crc32fast::hash(bytes));
     let write = |dir: &Path| files().try_for_each(|(name, bytes)| kit::write(&dir.join(name), bytes));

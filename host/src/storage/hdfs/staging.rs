@@ -6,20 +6,20 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::FutureExt;
+use hdfs_native::client::FileStatus;
 use hdfs_native::{HdfsError, WriteOptions};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Hdfs, text, write};
 use crate::storage::runtime::{CLEARING_UP, RUNTIME, block_on, clearing_up, for_each, wait};
 use crate::storage::{
-    Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, inherited_mode, is_job_output, unique,
+    ABANDONED_AFTER, Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, inherited_mode,
+    is_job_output, unique, withheld_rights,
 };
 use crate::{Monitor, printable};
 
 /// HDFS has no locks on directories, so a run shows that it lives by touching its own.
 const TOUCH_EVERY: Duration = Duration::from_secs(600);
-/// Far more than that, since clocks differ.
-const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 /// How often other runs may get there between a check and a rename.
 const MAX_RACES: usize = 8;
 
@@ -118,6 +118,12 @@ impl Beside {
                 hdfs.ask(hdfs.client().await?.modify_acl_entries(&parts, entries)).await?;
             }
         }
+        let withheld = withheld_rights(hdfs.list(&self.target).await?.iter().map(|file| file.permission.into()));
+        let too_open = |file: &FileStatus| u32::from(file.permission) & withheld != 0;
+        let close = async |file: FileStatus| {
+            hdfs.ask(hdfs.client().await?.set_permission(&file.path, u32::from(file.permission) & !withheld)).await
+        };
+        for_each(hdfs.list(&self.parts()).await?.into_iter().filter(too_open), &close).await?;
         hdfs.ask(hdfs.client().await?.set_permission(&parts, inherited_mode(old.permission.into(), has_same_group)))
             .await
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 
-use crate::storage::{ATTEMPT_PREFIX, STAGING_PREFIX, is_job_output};
+use crate::storage::{ABANDONED_AFTER, ATTEMPT_PREFIX, STAGING_PREFIX, is_job_output};
 
 fn open_directory(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?.into())
@@ -26,13 +26,22 @@ fn remove_output(path: &Path) -> io::Result<()> {
     fs::remove_dir(path)
 }
 
-/// Removes what killed runs left in `parent`. A living run holds a lock on its own.
-fn sweep(parent: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(parent)?
-        .flatten()
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(STAGING_PREFIX.as_bytes()))
-    {
-        // Another machine's lock may not show. The new name keeps that run from publishing half of its parts.
+/// What the names of this machine's hidden directories start with.
+fn own_prefix() -> String {
+    let host = sysinfo::System::host_name().unwrap_or_default();
+    format!("{STAGING_PREFIX}{:08x}-", crc32fast::hash(host.as_bytes()))
+}
+
+/// Removes what killed runs left in `parent`. A living run holds a lock on its own, but on a shared
+/// disk another machine's lock may not show.
+fn sweep(parent: &Path, own_prefix: &str) -> io::Result<()> {
+    let may_be_left = |entry: &fs::DirEntry| {
+        let is_named = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        is_named(own_prefix) || is_named(STAGING_PREFIX) && age().is_some_and(|age| age > ABANDONED_AFTER)
+    };
+    for entry in fs::read_dir(parent)?.flatten().filter(may_be_left) {
+        // The new name keeps a run that still lives from publishing half of its parts.
         let swept = entry.path().with_extension("swept");
         if let Ok(directory) = open_directory(&entry.path())
             && directory.try_lock().is_ok()
@@ -66,10 +75,11 @@ impl Hidden {
         let missing = parent.ancestors().take_while(|path| matches!(path.try_exists(), Ok(false)));
         let parents = MadeParents(missing.map(PathBuf::from).collect());
         fs::create_dir_all(parent)?;
-        _ = sweep(parent);
+        let prefix = own_prefix();
+        _ = sweep(parent, &prefix);
         loop {
             let path = tempfile::Builder::new()
-                .prefix(STAGING_PREFIX)
+                .prefix(&prefix)
                 .permissions(fs::Permissions::from_mode(mode))
                 .tempdir_in(parent)?
                 .keep();

@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::Access;
+use rustix::fs::{Access, AtFlags, CWD, StatxAttributes, StatxFlags};
 
 use super::feed::RemoteFile;
 use super::{Child, Entry, Identity, Kind, NewFile, Receipt, Staging, Store, Version, attempt_name, found};
@@ -65,6 +65,10 @@ impl Store for Local {
     }
 
     fn check_removable(&self, directory: &Path, _: &Monitor) -> io::Result<()> {
+        let found = rustix::fs::statx(CWD, directory, AtFlags::empty(), StatxFlags::empty());
+        if found.is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT)) {
+            return Err(io::Error::other("it is a mount point, which cannot be replaced; name a directory inside it"));
+        }
         Ok(rustix::fs::access(directory, Access::WRITE_OK)?)
     }
 
@@ -80,5 +84,17 @@ impl Store for Local {
     ) -> io::Result<Box<dyn NewFile>> {
         let name = attempt_name();
         part::create(&attempts.join(&name), Receipt::Attempt(name), monitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_point_is_refused_before_any_work() {
+        let check = |path: &Path| Local.check_removable(path, &Monitor::default()).map_err(|error| error.to_string());
+        assert!(check("/".as_ref()).is_err_and(|why| why.contains("mount point")));
+        assert_eq!(check(tempfile::tempdir().unwrap().path()), Ok(()));
     }
 }

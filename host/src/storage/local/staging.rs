@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use super::hidden::Hidden;
 use super::part;
 use crate::Monitor;
-use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging, aside, inherited_mode};
+use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging, aside, inherited_mode, withheld_rights};
 
 /// An output that grows in a hidden directory beside its target.
 pub struct Beside {
@@ -36,8 +36,15 @@ impl Beside {
 
     fn put_in_place(&self, check: Check<'_>) -> io::Result<()> {
         let Self { target, parts, .. } = self;
-        if check()?.is_none() {
-            return fs::rename(&parts.path, target);
+        let Some(old_files) = check()? else { return fs::rename(&parts.path, target) };
+        let old_files = old_files.iter().filter_map(|name| target.join(name).symlink_metadata().ok());
+        let withheld = withheld_rights(old_files.map(|file| file.mode()));
+        for file in fs::read_dir(&parts.path)? {
+            let file = file?;
+            let mode = file.metadata()?.mode();
+            if mode & withheld != 0 {
+                fs::set_permissions(file.path(), fs::Permissions::from_mode(mode & !withheld))?;
+            }
         }
         let old = target.symlink_metadata()?;
         let has_same_group = std::os::unix::fs::fchown(&parts.directory, None, Some(old.gid())).is_ok();

@@ -11,7 +11,6 @@
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -51,8 +50,7 @@ pub fn enter(dir: &Path, create: bool) -> Result<()> {
         File::open(dir.join(".."))?.sync_all()?;
     }
     std::env::set_current_dir(dir)?;
-    let metadata = fs::metadata(".")?;
-    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+    if !mrhost::is_private(&fs::metadata(".")?) {
         return refuse("it holds native code, so it must belong to this user and be writable by no other");
     }
     Ok(())

@@ -88,10 +88,13 @@ impl Process {
         let stat = numbers(fs::read_to_string(format!("{dir}/stat")).ok()?.rsplit_once(')')?.1);
         let pages = numbers(&fs::read_to_string(format!("{dir}/statm")).ok()?);
         let files = fs::read_dir(format!("{dir}/fd")).ok()?.flatten().filter_map(|fd| fs::metadata(fd.path()).ok());
+        // A merged spill leaves holes.
+        let spills =
+            files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| file.len().min(512 * file.blocks()));
         Some(Load {
             cpu_seconds: (stat.get(11)? + stat.get(12)?) as f64 / rustix::param::clock_ticks_per_second() as f64,
             memory_bytes: pages.get(1)?.saturating_sub(*pages.get(2)?) * rustix::param::page_size() as u64,
-            scratch_bytes: files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| file.len()).sum(),
+            scratch_bytes: spills.sum(),
         })
     }
 

@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 
 use mrhost::{
-    Argument, Compiler, Error, ErrorKind, Input, Job, Monitor, Output, PartStream, Plugin, Result, Run, Runtime,
-    RuntimeOptions, printable,
+    Argument, Compiler, DurableFile, Error, ErrorKind, Input, Job, Monitor, Output, PartStream, Plugin, Result, Run,
+    Runtime, RuntimeOptions, printable,
 };
 
 use super::channel::{Component, InputFile, RunTask, Source, Step, Value};
@@ -75,27 +74,15 @@ fn job(runtime: &Runtime, step: Step, monitor: &Arc<Monitor>) -> Result<Job> {
 
 /// The one file of a result, with its parts in turn.
 struct ResultFile {
-    file: File,
-    keep_free: u64,
-    len: u64,
-    written_back: u64,
+    file: DurableFile,
     parts: Vec<Part>,
 }
 
 impl Write for ResultFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        /// The disk starts on this many bytes while the job goes on, so that little is left to sync.
-        const WRITEBACK_BYTES: u64 = 4 << 20;
-        mrhost::write_guarded(&self.file, bytes, self.keep_free)?;
-        let written = bytes.len();
-        self.len += written as u64;
-        self.parts.last_mut().into_iter().for_each(|part| part.bytes += written as u64);
-        if let waiting @ WRITEBACK_BYTES.. = self.len - self.written_back {
-            // On dirty pages this only starts their writing.
-            _ = rustix::fs::fadvise(&self.file, self.written_back, NonZero::new(waiting), rustix::fs::Advice::DontNeed);
-            self.written_back = self.len;
-        }
-        Ok(written)
+        self.file.append(bytes)?;
+        self.parts.last_mut().into_iter().for_each(|part| part.bytes += bytes.len() as u64);
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -119,8 +106,7 @@ pub fn run(task: RunTask, monitor: &Arc<Monitor>) -> Result<Vec<Part>> {
     let input = |InputFile { name, argument, path, range }| Input::range_of(name, path, range).of_argument(argument);
     let inputs = inputs.into_iter().map(input).collect();
     let file = File::options().write(true).open(output).map_err(Error::output)?;
-    let mut result =
-        ResultFile { file, keep_free: monitor.limits.keep_free, len: 0, written_back: 0, parts: Vec::new() };
+    let mut result = ResultFile { file: DurableFile::new(file, monitor.limits.keep_free), parts: Vec::new() };
     let output = if parts { Output::Parts(&mut result) } else { Output::Stream(&mut result) };
     Run { jobs, inputs, reading, settings, form, stop_after }.write_to(output, monitor)?;
     Ok(result.parts)
