@@ -196,12 +196,14 @@ def test_a_job_that_fails_on_s3_leaves_nothing(
 
 
 def test_keys_do_not_travel_unencrypted(
-    mrhost: Mrhost, standalone: Master, s3: S3, home: str
+    mrhost: Mrhost, standalone: Master, s3: S3, home: str, tmp_path: Path
 ) -> None:
+    # A site's defaults are not the user's consent.
+    (tmp_path / "spark-defaults.conf").write_text("spark.network.crypto.enabled false\n")
     # Only the environment keeps this driver on loopback, so its settings promise nothing.
     flags = [flag for flag in standalone.flags() if "spark.driver.host" not in flag]
     run = ["run", "sum", "numbers.txt", *flags, "-o", f"{s3.url}{home}/out"]
-    refused = mrhost(*run, env={**standalone.env, **s3.env})
+    refused = mrhost(*run, env={**standalone.env, **s3.env, "SPARK_CONF_DIR": str(tmp_path)})
     assert refused.returncode == 2 and b"spark.network.crypto.enabled" in refused.stderr
     assert s3.names(home) == []
 

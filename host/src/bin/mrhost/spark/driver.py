@@ -154,7 +154,7 @@ def run(
 
 
 def exposes_keys(settings: SparkConf) -> bool:
-    """Whether secrets would cross a network unencrypted, and the user has not allowed that."""
+    """Whether secrets would cross a network unencrypted."""
 
     def value(name: str) -> str:
         return str(settings.get(f"spark.{name}", "")).strip().lower()
@@ -162,7 +162,7 @@ def exposes_keys(settings: SparkConf) -> bool:
     crypto = value("network.crypto.enabled")
     encrypted = value("ssl.rpc.enabled") == "true" or value("authenticate") == crypto == "true"
     is_here = value("master").startswith("local") or value("driver.host") in LOOPBACK
-    return value("mrhost.sendsKeys") == "true" and not (encrypted or is_here or crypto == "false")
+    return value("mrhost.sendsKeys") == "true" and not (encrypted or is_here)
 
 
 def own_overhead(settings: SparkConf) -> int:

@@ -20,7 +20,7 @@ const IDLE: u32 = 0;
 /// The tag with which it refuses to start, because secrets would travel unencrypted.
 const EXPOSED: u32 = 2;
 /// The variables that are secret.
-const SECRETS: [&str; 2] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+const SECRETS: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_TOKEN", "AWS_SSE_CUSTOMER_KEY_BASE64"];
 
 /// Parts of the names of variables that lead to this machine's own files or role.
 const OF_THIS_MACHINE: [&str; 7] = ["_FILE", "_BUNDLE", "_PROFILE", "_CONTAINER_", "_ROLE_", "METADATA", "_IMDS"];
@@ -153,7 +153,9 @@ impl SparkFlags {
         let output = path.to_string_lossy();
         let locations: Vec<_> = run.inputs.iter().map(|input| input.name()).chain([&*output]).collect();
         let environment = environment(&locations);
-        if SECRETS.iter().any(|name| environment.get(*name).is_some_and(Option::is_some)) {
+        // Only the user can say so. A site's defaults may spell the same setting out and mean nothing by it.
+        let trusts_network = self.spark_conf.iter().any(|setting| setting == "spark.network.crypto.enabled=false");
+        if !trusts_network && SECRETS.iter().any(|name| environment.get(*name).is_some_and(Option::is_some)) {
             options.extend(["--conf", "spark.mrhost.sendsKeys=true"].map(String::from));
         }
         let wasm = components.iter().map(|job| {
