@@ -114,6 +114,10 @@ impl<'a> Chain<'a> {
         });
         let environment = Environment { monitor: Arc::clone(self.monitor), counters, inputs: files.collect() };
         let mut stage = Stage::new(&jobs[number], environment, parts, settings.combine)?;
+        // It would hold the guests' memory while other jobs are planned and run.
+        if jobs.len() > 1 {
+            stage.take_unused();
+        }
         if let Some(phase) = self.run.stop_after.filter(|_| number + 1 == jobs.len()) {
             stage.stop_after(phase);
         }
@@ -169,6 +173,7 @@ impl<'a> Chain<'a> {
             InputFormat::Csv(csv) if csv.others => splits.other_columns(csv.named.len())?,
             _ => return Ok(None),
         };
+        stage.take_unused();
         let informed = self.stage(number, stage.schema.parts, &others, Arc::clone(&stage.counters))?;
         if informed.plan.input != stage.plan.input
             || (informed.schema.reduce == Reduce::Skip) != (stage.schema.reduce == Reduce::Skip)

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::guest::{Configured, Environment};
+use crate::guest::{Configured, Environment, Instance};
 use crate::plan::{Combine, Field, Fields, Folds, InputFormat, Kind, Partitioning, Plan, Reduce, keep_their_type};
 use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
@@ -129,6 +130,8 @@ impl Part {
 pub struct Stage {
     pub name: String,
     pub mapper: Configured,
+    /// The instance that gave the mapper's plan, which is fresh enough for a first task.
+    pub unused: Mutex<Option<Instance>>,
     pub combiner: Option<Configured>,
     pub reducer: Option<Configured>,
     /// The mapper's plan, which says how input is read.
@@ -184,11 +187,11 @@ impl Stage {
         job.check_arguments()?;
         let configure = |plugin: &Plugin| {
             let configured = Configured::new(plugin, &job.arguments, &environment)?;
-            Ok(Part { plan: configured.instantiate()?.1, configured })
+            configured.instantiate().map(|(instance, plan)| (Part { configured, plan }, instance))
         };
-        let mapper = configure(&job.plugin)?;
-        let (combiner, reducer) =
-            (job.combiner.as_ref().map(configure).transpose()?, job.reducer.as_ref().map(configure).transpose()?);
+        let other = |plugin: &Option<Plugin>| plugin.as_ref().map(|plugin| Ok(configure(plugin)?.0)).transpose();
+        let (mapper, instance) = configure(&job.plugin)?;
+        let (combiner, reducer) = (other(&job.combiner)?, other(&job.reducer)?);
         let last = reducer.as_ref().unwrap_or(&mapper);
         if !job.plugin.phases().mapper {
             return mapper.refuse("it has no mapper; give it to --combiner or --reducer");
@@ -235,8 +238,14 @@ impl Stage {
             counters: environment.counters,
             monitor: environment.monitor,
             mapper: mapper.configured,
+            unused: Mutex::new(Some(instance)),
             plan: mapper.plan,
         })
+    }
+
+    /// The mapper's instance that has had no task, for the first caller.
+    pub fn take_unused(&self) -> Option<Instance> {
+        self.unused.lock().take()
     }
 
     /// A job that passes lines on, as `top` does, keeps the columns of the job before it. Says whether it is one.

@@ -84,6 +84,7 @@ impl Check {
             });
             let environment = Environment { inputs: inputs.collect(), ..Environment::without_inputs(monitor) };
             let stage = Stage::new(&self.job, environment, 1, true)?;
+            stage.take_unused();
             Sample::read(&self.inputs, &self.reading, &stage.plan, monitor).map(|sample| (stage, sample))
         })?;
         Trials { check: &self, stage, sample, monitor }.verdict()

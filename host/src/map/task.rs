@@ -87,7 +87,8 @@ impl<'a> Mapper<'a> {
                 Some(instance) => instance,
                 None if batch.is_none() && place != Place::default() => return Ok(true),
                 None => {
-                    let mut instance = stage.mapper.reuse_or_instantiate(self.instance.take())?;
+                    let mut instance =
+                        stage.mapper.reuse_or_instantiate(self.instance.take().or_else(|| stage.take_unused()))?;
                     counters.add(Counter::MapTasks, 1);
                     call(None, &mut |port| instance.begin(place.file, place.task, stage.schema.parts, port)).0?;
                     begun.insert(instance)
