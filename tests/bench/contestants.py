@@ -7,7 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -158,3 +159,18 @@ class Mrhost:
         else:
             seconds = arena.execute(command, MRHOST_CACHE_DIR=str(cache))
         return Sample(seconds, answer, int(usage.read_text()) * 1024 if self.measure_memory else 0)
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Two runs at once, which share nothing but the machine. Their time is the mean of both."""
+
+    name: str
+    each: Contestant
+
+    def run(self, arena: Arena) -> Sample:
+        other = replace(arena, scratch=arena.scratch / "twin")
+        other.clear()
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(self.each.run, (arena, other))
+        return replace(first, seconds=(first.seconds + second.seconds) / 2)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import languages, server, spark, works
-from bench.contestants import Mrhost, RunError
+from bench.contestants import Mrhost, RunError, Twins
 from bench.hadoop import Hadoop
 from bench.race import Track
 from bench.reading import seconds_to_read
@@ -64,7 +64,8 @@ class Bench:
         )
         yield Section(
             "Threads",
-            "The serial share is what Amdahl's law makes of the ratio.",
+            "The serial share is what Amdahl's law makes of the ratio. Two processes that share"
+            " nothing show what the second core of this machine adds.",
             self._rows(works.CORE, self._threads, "{}, threads", solo=True),
         )
         if self.unlimited:
@@ -180,9 +181,14 @@ class Bench:
     def _threads(self, work: Work, row: Row) -> None:
         one = self._ours(work, "1 thread", "--threads", "1")
         two = self._ours(work, "2 threads", "--threads", "2")
-        ratio = self._compare(work, row, one, two)
-        row.figures = {"serial share %": 100 * min(max(2 / ratio - 1, 0), 1)}
-        row.check = at_least(ratio, 1.8)
+        twins = Twins("1 thread, twice at once", one)
+        row.seconds = self.track.among(work, [one, two, twins], self.runs).ours
+        row.ratio = row.seconds[one.name] / row.seconds[two.name]
+        row.figures = {
+            "serial share %": 100 * min(max(2 / row.ratio - 1, 0), 1),
+            "two processes' ratio": 2 * row.seconds[one.name] / row.seconds[twins.name],
+        }
+        row.check = at_least(row.ratio, 1.8)
 
     def _limits(self, work: Work, row: Row) -> None:
         unlimited = self._ours(work, "no limits", binary=self.unlimited)
@@ -192,6 +198,11 @@ class Bench:
         paths = [path for source in work.inputs for path in source.paths(self.track.arena.data)]
         row.seconds = {"read": statistics.median(seconds_to_read(paths) for _ in range(self.runs))}
 
+    def _copy(self, work: Work) -> float:
+        """The time to write as much as the input holds, with no work on it."""
+        self.track.arena.clear()
+        return self.track.arena.execute(["dd", f"if={work.inputs[0].name}", "bs=1M"])
+
     def _scaling(self, small: Work, large: Work, row: Row) -> None:
         for work, name, runs in ((small, "a tenth", self.runs), (large, "whole", 1)):
             self.track.prepare(work)
@@ -199,6 +210,10 @@ class Bench:
             outcome = self.track.among(work, [bounded], runs)
             row.seconds |= outcome.ours
             row.figures[f"{name}, peak RSS MB"] = outcome.peak_rss_bytes[name] / 1e6
+        for work, name, runs in ((small, "copying a tenth", self.runs), (large, "copying it", 1)):
+            self.track.prepare(work)
+            row.seconds[name] = statistics.median(self._copy(work) for _ in range(runs))
+        self.track.arena.clear()
         row.ratio = row.seconds["whole"] / row.seconds["a tenth"]
         time = at_most(row.ratio, 12)
         small_rss, large_rss = row.figures.values()
