@@ -241,10 +241,16 @@ fn a_last_row_of_totals_is_a_bad_record_where_the_job_hides_it() {
         let command = |size| format!("stats in -p value=v -p ops=sum --split-size {size} {flags}");
         ["1", "9", "1M"].map(|size| [run_on(table, &command(size)), run_on(gzip(table), &command(size))])
     };
-    for end in ["", "\r\n,\r\n", "\n\n\"Source: a, b\",\n"] {
+    for end in ["", "\r\n,\r\n", "\n\n\"Source: \"\"a\"\", b\",\n"] {
         let table = format!("k,v\na,1\nb,2\n\"TOTAL\",3{end}");
         sum(&table, "").as_flattened().iter().for_each(|run| run.ends(1, ["in:4", "\"TOTAL\"", "row of totals"]));
         sum(&table, "--skip-bad 1").as_flattened().iter().for_each(|run| assert_eq!(run.rows(), "3\n"));
+    }
+    for row in ["\"\",\"Total\",1", "\u{FEFF}Total,,1"] {
+        sum(&format!("k,n,v\na,b,1\n{row}\n"), "")
+            .as_flattened()
+            .iter()
+            .for_each(|run| run.ends(1, ["in:3", "totals"]));
     }
     for table in ["k,v\nTotal,1\n,\na,2\n", "k,v\nb,1\n\"a\nTotal,b\",2\n"] {
         sum(table, "").as_flattened().iter().for_each(|run| assert_eq!(run.rows(), "3\n"));
@@ -269,6 +275,7 @@ fn a_point_that_may_separate_thousands_is_refused() {
     for rows in ["a;1.200;0,5\na;1.950;1\n", "a;1.200;x\na;950;x\n"] {
         run_on(format!("k;v;n\n{rows}"), SUM_OF_V).ends(1, ["v \"1.200\" may separate thousands"]);
     }
+    assert_eq!(run_on("k;v\na;1.250\na;2\n", &format!("{SUM_OF_V} --delimiter ';'")).rows(), "a\t3.25\n");
     for (rows, sum) in [("a;1.200;x\na;1.950;x\na;0;x", "3.15"), ("a;1.125;x\na;2;x", "3.125"), ("a;1.5;1,2", "1.5")] {
         assert_eq!(run_on(format!("k;v;n\n{rows}"), SUM_OF_V).rows(), format!("a\t{sum}\n"));
     }
@@ -278,6 +285,9 @@ fn a_point_that_may_separate_thousands_is_refused() {
 fn marks_padding_and_wrapped_names_make_no_keys_or_columns_of_their_own() {
     let by_position = "stats in -p key=#1 -p value=#2 -p ops=sum";
     assert_eq!(run_on("\u{FEFF}a,1\n\u{FEFF}a,1\n\u{FEFF}\"a\",1\n", by_position).rows(), "a\t3\n");
+    for row in ["\"a,b\",2", "\"ab,2", "\"a\"b,2"] {
+        run_on(format!("k,v\n\u{FEFF}{row}\n"), SUM_OF_V).ends(1, ["in:2", "byte order mark"]);
+    }
     assert_eq!(run_on("n, k, v\n1, \"a\", 1\n2, a, 1\n3, \"b, 1\n", SUM_OF_V).rows(), "\"b\t1\na\t2\n");
     assert_eq!(run_on("k,\"Net\nsales\"\na,1\n", "stats in -p 'value=net sales' -p ops=sum").rows(), "1\n");
     run_on("v\n1,5\n", "stats in -p value=v").ends(1, ["in:2", "--delimiter ';'"]);

@@ -9,7 +9,8 @@ use crate::{Bytes, Error, Text};
 /// A calendar date. It is written as eight digits, such as `20160101`, which sort by time.
 ///
 /// It is read from any spelling that can mean only one day: `20160101`, `2016-01-01`, `2016/1/1`,
-/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A weekday and a time are ignored.
+/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A weekday, and a time after the date,
+/// are ignored.
 /// `01/02/2016` is refused, since either number may be the month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Date {

@@ -10,6 +10,7 @@ use super::numbers::read_numbers;
 use super::rows::{self, Row};
 use super::tokens::{Tokens, between_quotes, unescape, unpadded};
 use crate::ErrorKind;
+use crate::input::lines::BYTE_ORDER_MARK;
 use crate::input::{Batch, Fault};
 use crate::report::{Counter, Counters};
 use crate::utf8::is_text;
@@ -48,7 +49,12 @@ impl Parser {
         let Source { layout, counters, .. } = *source;
         let mut faults = rows::find(text, &self.tokens, layout, source.max_record, counters, &mut self.rows);
         let found = faults.len();
-        faults.extend(totals.filter(|fault| self.rows.iter().any(|row| row.start as usize == fault.at)));
+        // A line inside quotes starts no row, and a row starts after any byte order mark.
+        let row_of = |fault: Fault| {
+            let at = fault.at + if text[fault.at..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+            self.rows.iter().any(|row| row.start as usize == at).then_some(Fault { at, ..fault })
+        };
+        faults.extend(totals.and_then(row_of));
         self.read_columns(text, offset, source, &mut faults);
         if faults.len() > found {
             // A row is named once, for its first fault.

@@ -86,7 +86,7 @@ pub fn check_thousands(reader: &mut Reader, layout: &Layout) -> Result<()> {
             return Err(input_error(format!(
                 "the point in {name} \"{number}\" may separate thousands, since other numbers have {others}"
             ))
-            .with_detail("write no thousands separators, and a decimal comma for a fraction"));
+            .with_detail("write no thousands separators; if it is a decimal point, add --delimiter ';'"));
         }
     }
     Ok(())

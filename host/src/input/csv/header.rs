@@ -157,7 +157,9 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                 if !(by_position || exact || header_line.is_some()) {
                     doubts::check_title(reader, row, [line, header.lines + 1], columns, &separators)?;
                 }
-                doubts::check_thousands(reader, &layout)?;
+                if reading.delimiter.is_none() {
+                    doubts::check_thousands(reader, &layout)?;
+                }
                 return Ok(Header { layout: Some(layout), ..header });
             } else if by_position || exact || header_line.is_some() || header.title_rows >= MAX_TITLE_ROWS {
                 return Err(no_header(columns, reading, &tried));

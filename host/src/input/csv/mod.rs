@@ -48,9 +48,4 @@ impl Layout {
     pub fn may_have_commas(&self) -> bool {
         self.separator == b';' || self.exact
     }
-
-    /// Whether a blank row may hold this byte.
-    pub fn is_filler(&self, byte: u8) -> bool {
-        byte.is_ascii_whitespace() || byte == self.separator
-    }
 }

@@ -83,9 +83,8 @@ pub fn find(
         let quoting_is_right = malformed.first().is_none_or(|&at| at as usize > end);
         malformed = &malformed[malformed.partition_point(|&at| at as usize <= end)..];
         // Joining files leaves their marks.
-        if !layout.exact && text[start..].starts_with(BYTE_ORDER_MARK) {
-            start += BYTE_ORDER_MARK.len();
-        }
+        let is_marked = !layout.exact && text[start..].starts_with(BYTE_ORDER_MARK);
+        start += if is_marked { BYTE_ORDER_MARK.len() } else { 0 };
         if end - start > max_record {
             faults.push(Fault::too_long(start, max_record));
             return faults;
@@ -96,6 +95,14 @@ pub fn find(
             ));
         } else if let Some(counter) = skipped_as(text, start, ends, layout) {
             counters.add(counter, 1);
+        } else if is_marked
+            && text[start] == b'"'
+            && tokens::simply_quoted(text[start..ends[0] as usize].into()).is_none()
+        {
+            faults.push(Fault::bad_record(
+                start,
+                "a byte order mark hides its first quote; name joined files one by one",
+            ));
         } else if ends.len() == layout.width {
             rows.push(Row { start: start as u32, first });
         } else {

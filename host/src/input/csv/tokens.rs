@@ -135,11 +135,17 @@ pub fn between_quotes(field: Bytes<'_>) -> Option<Bytes<'_>> {
     (field.first() == Some(&b'"')).then(|| field.skip(1).take(field.len().saturating_sub(2)))
 }
 
+/// What lies between the quotes of a field whose opening quote the tokens missed, if it has no others.
+#[inline(always)]
+pub fn simply_quoted(field: Bytes<'_>) -> Option<Bytes<'_>> {
+    between_quotes(field).filter(|inner| field.skip(1).position(b'"') == Some(inner.len()))
+}
+
 /// A field without its padding, and without the quotes that the padding hid.
 #[inline(always)]
 pub fn unpadded(field: Bytes<'_>) -> Bytes<'_> {
     let field = field.trimmed();
-    between_quotes(field).filter(|inner| field.skip(1).position(b'"') == Some(inner.len())).unwrap_or(field)
+    simply_quoted(field).unwrap_or(field)
 }
 
 /// Appends what lay between a field's quotes, with each doubled quote made single.

@@ -3,7 +3,9 @@
 use std::io;
 
 use super::Layout;
+use super::tokens::{self, Tokens};
 use crate::input::Fault;
+use crate::input::lines::BYTE_ORDER_MARK;
 use crate::input::reader::Reader;
 
 /// How far from its file's end such a row may start.
@@ -11,11 +13,15 @@ pub const TAIL_BYTES: usize = 64 << 10;
 const LABELS: [&str; 11] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "合计", "总计", "合計", "総計"];
 
-/// Whether a line has nothing past its first field, as a blank row or a footnote does.
-fn is_note(line: &[u8], layout: &Layout) -> bool {
-    let quoted = line.starts_with(b"\"").then(|| line[1..].iter().position(|&byte| byte == b'"')).flatten();
-    let rest = line[quoted.unwrap_or(0)..].iter().skip_while(|&&byte| byte != layout.separator);
-    rest.copied().all(|byte| layout.is_filler(byte) || byte == b'"')
+/// The first field of a line that is not empty, with its place, unless the line has nothing past its first
+/// field, as a blank row or a footnote does.
+fn label<'a>(line: &'a [u8], separator: u8, tokens: &mut Tokens) -> Option<(usize, &'a [u8])> {
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    tokens.extend(line, 0, separator);
+    let ends = [tokens.ends.get(), &[line.len() as u32]].concat();
+    let filled = || tokens::fields(line, 0, &ends).enumerate().filter(|(_, field)| !tokens::is_empty(*field));
+    let (at, field) = filled().next().filter(|_| filled().any(|(at, _)| at > 0))?;
+    Some((at, &line[field.range()]))
 }
 
 /// The fault of the last row of `text` above any notes, if that is labelled as totals and the job will not see the label.
@@ -27,13 +33,14 @@ pub fn find_totals(text: &[u8], layout: &Layout) -> Option<Fault> {
         *start -= line.len() + 1;
         Some((*start, line))
     });
-    let (start, row) =
-        lines.take_while(|(start, _)| text.len() - start < TAIL_BYTES).find(|(_, line)| !is_note(line, layout))?;
-    let (at, field) = row.split(|&byte| byte == layout.separator).enumerate().find(|(_, field)| !field.is_empty())?;
+    let mut tokens = Tokens::default();
+    let (start, (at, field)) = lines
+        .take_while(|(start, _)| text.len() - start < TAIL_BYTES)
+        .find_map(|(start, line)| Some((start, label(line, layout.separator, &mut tokens)?)))?;
     let label = str::from_utf8(field).ok()?.trim_matches([' ', '"', ':']);
     let is_unseen = layout.wanted.iter().all(|wanted| wanted.field != at);
     (is_unseen && LABELS.iter().any(|known| known.eq_ignore_ascii_case(label))).then(|| {
-        let why = "looks like a last row of totals, which would count the others twice; if it is data, move it up";
+        let why = "looks like a row of totals, which would count the others twice; if it is data, label it otherwise";
         Fault::bad_record(start, format!("\"{label}\" {why}"))
     })
 }

@@ -19,8 +19,8 @@ use crate::command::Command;
 const IDLE: u32 = 0;
 /// The tag with which it refuses to start, because secrets would travel unencrypted.
 const EXPOSED: u32 = 2;
-/// The variables that are secret.
-const SECRETS: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_TOKEN", "AWS_SSE_CUSTOMER_KEY_BASE64"];
+/// Parts of the names of variables that are secret.
+const SECRETS: [&str; 4] = ["SECRET", "TOKEN", "PASSWORD", "CUSTOMER_KEY"];
 
 /// Parts of the names of variables that lead to this machine's own files or role.
 const OF_THIS_MACHINE: [&str; 7] = ["_FILE", "_BUNDLE", "_PROFILE", "_CONTAINER_", "_ROLE_", "METADATA", "_IMDS"];
@@ -62,6 +62,12 @@ fn environment(locations: &[&str]) -> BTreeMap<String, Option<String>> {
         variables.entry("AWS_SESSION_TOKEN".into()).or_default();
     }
     variables
+}
+
+/// A URL may hold a password too.
+fn is_secret(name: &str, value: Option<&str>) -> bool {
+    let has_password = |value| reqwest::Url::parse(value).is_ok_and(|url| url.password().is_some());
+    value.is_some_and(|value| SECRETS.iter().any(|part| name.contains(part)) || has_password(value))
 }
 
 struct Spark<'a> {
@@ -154,8 +160,9 @@ impl SparkFlags {
         let locations: Vec<_> = run.inputs.iter().map(|input| input.name()).chain([&*output]).collect();
         let environment = environment(&locations);
         // Only the user can say so. A site's defaults may spell the same setting out and mean nothing by it.
-        let trusts_network = self.spark_conf.iter().any(|setting| setting == "spark.network.crypto.enabled=false");
-        if !trusts_network && SECRETS.iter().any(|name| environment.get(*name).is_some_and(Option::is_some)) {
+        let crypto =
+            self.spark_conf.iter().rev().find_map(|setting| setting.strip_prefix("spark.network.crypto.enabled="));
+        if crypto != Some("false") && environment.iter().any(|(name, value)| is_secret(name, value.as_deref())) {
             options.extend(["--conf", "spark.mrhost.sendsKeys=true"].map(String::from));
         }
         let wasm = components.iter().map(|job| {
