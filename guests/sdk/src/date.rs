@@ -46,11 +46,13 @@ impl Date {
         const EACH: u64 = u64::MAX / 255;
         let values = text ^ (EACH * u64::from(b'0'));
         let all_digits = (values | values.wrapping_add(EACH * 0x76)) & (EACH * 0x80) == 0;
-        let pairs @ [.., month, _, day, _] = values.wrapping_mul(10).wrapping_add(values >> 8).to_le_bytes();
+        let pairs = values.wrapping_mul(10).wrapping_add(values >> 8);
+        let [.., month, _, day, _] = pairs.to_le_bytes();
         let days = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].get(usize::from(month).wrapping_sub(1))?;
         #[cold]
         #[inline(never)]
-        fn is_leap_day([century, _, year, _, month, _, day, _]: [u8; 8]) -> bool {
+        fn is_leap_day(pairs: u64) -> bool {
+            let [century, _, year, _, month, _, day, _] = pairs.to_le_bytes();
             (month, day) == (2, 29) && (if year == 0 { century } else { year }) % 4 == 0
         }
         if !all_digits || day.wrapping_sub(1) >= *days && !is_leap_day(pairs) {

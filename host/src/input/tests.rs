@@ -69,7 +69,7 @@ fn plain_csv(text: &[u8], separator: u8) -> Vec<Record> {
             };
             at += 1;
         }
-        let is_header = text[start..at] == [b'x', separator, b'y', separator, b'z'];
+        let is_header = fields.iter().map(|field| field.trim_ascii()).eq([b"x", b"y", b"z"]);
         if broken || state == State::Quoted {
             records.push((start as u64, first_line, None));
         } else if !is_header && fields.iter().any(|field| !field.trim_ascii().is_empty()) {

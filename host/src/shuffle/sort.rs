@@ -92,11 +92,13 @@ fn merge(bytes: &[u8], entries: &mut [u64], left: &mut [u64]) {
     let (middle, len) = (left.len(), entries.len());
     left.copy_from_slice(&entries[..middle]);
     let depth = shared_prefix(bytes, &[0, middle - 1, middle, len - 1].map(|at| entries[at]), 0);
+    // With the keys' heads at hand, a step need not wait for the record that the step before chose.
+    let word = |entry: u64| key(bytes, entry).skip(depth).head().swap_bytes();
+    let words: Vec<u128> = entries[..len].iter().map(|&entry| word(entry)).collect();
     let (mut next_left, mut next_right) = (0, middle);
     while let (Some(&first), Some(&second)) = (left.get(next_left), entries.get(next_right)) {
-        let (one, other) = (key(bytes, first).skip(depth), key(bytes, second).skip(depth));
-        let (head, other_head) = (one.head().swap_bytes(), other.head().swap_bytes());
-        let swap = if head == other_head { *other < *one } else { other_head < head };
+        let (one, other) = (words[next_left], words[next_right]);
+        let swap = if one == other { *key(bytes, second) < *key(bytes, first) } else { other < one };
         entries[next_left + next_right - middle] = std::hint::select_unpredictable(swap, second, first);
         (next_left, next_right) = (next_left + usize::from(!swap), next_right + usize::from(swap));
     }

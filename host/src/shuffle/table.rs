@@ -47,16 +47,34 @@ fn skip_others(slots: &[u32], hash: u32) -> u32 {
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_id: &[i64], ids: &mut [u32]) {
-    let (mut heads, mut hashes) = ([0; BATCH], [0; BATCH]);
+    if table.slots.len() > SPARSE_SLOTS {
+        look_up_with::<true>(table, keys, cells, by_id, ids);
+    } else {
+        look_up_with::<false>(table, keys, cells, by_id, ids);
+    }
+}
+
+/// Only a `DENSE` table is too large for the cache.
+#[inline(always)]
+fn look_up_with<const DENSE: bool>(
+    table: &mut Table,
+    keys: &ColumnRef<'_>,
+    cells: &[[u8; 8]],
+    by_id: &[i64],
+    ids: &mut [u32],
+) {
+    let (mut heads, mut hashes, keys) = ([0; BATCH], [0; BATCH], *keys);
     let (slots, known, mask) = (&table.slots[..], &table.heads[..], table.slots.len() - 1);
     for ((head, hash), &cell) in heads.iter_mut().zip(&mut hashes).zip(cells) {
         *head = table.head(keys.resolve(cell));
         *hash = table.hash(*head);
         memory::prefetch(slots, *hash as usize & mask);
-        memory::prefetch(slots, (*hash as usize & mask) + 3);
+        if DENSE {
+            memory::prefetch(slots, (*hash as usize & mask) + 3);
+        }
     }
     let mut places = hashes;
-    if slots.len() > SPARSE_SLOTS {
+    if DENSE {
         places[..cells.len()].iter_mut().for_each(|hash| *hash = skip_others(slots, *hash));
     }
     for ((id, &hash), &place) in ids.iter_mut().zip(&hashes).zip(&places) {
@@ -66,17 +84,20 @@ fn look_up_batch(table: &mut Table, keys: &ColumnRef<'_>, cells: &[[u8; 8]], by_
             at = (at + 1) & mask;
         }
         *id = (slots[at] & ID_MASK).wrapping_sub(1);
-        memory::prefetch(known, *id as usize);
-        if !by_id.is_empty() {
-            memory::prefetch(by_id, *id as usize);
+        if DENSE {
+            memory::prefetch(known, *id as usize);
+            if !by_id.is_empty() {
+                memory::prefetch(by_id, *id as usize);
+            }
         }
     }
     // Each list gets a loop of its own, since one loop would often guess wrongly which keys are new.
     let (mut unsure, mut new) = (Listed::default(), Listed::default());
-    let last = known.len().saturating_sub(1);
+    let known = if known.is_empty() { &[[u8::MAX; 16]] } else { known };
+    let last = known.len() - 1;
     for (at, (&id, &head)) in ids.iter().zip(&heads).enumerate() {
         // A new key has no id, and differs from the last key too.
-        let known = known.get(last.min(id as usize)).map_or(u128::MAX, |known| u128::from_le_bytes(*known));
+        let known = u128::from_le_bytes(known[last.min(id as usize)]);
         if known != head {
             table.prefetch_long(known);
             unsure.add_if(id != u32::MAX, at);

@@ -2,13 +2,12 @@
 
 use encoding_rs::Encoding;
 use mrhost_wire::{Block, Column, Kind, NULL};
-use multiversion::multiversion;
 
 use super::Layout;
-use super::fields::Fields;
+use super::fields::{Fields, read_texts};
 use super::numbers::read_numbers;
 use super::rows::{self, Row};
-use super::tokens::{Tokens, between_quotes, unescape, unpadded};
+use super::tokens::Tokens;
 use crate::ErrorKind;
 use crate::input::lines::BYTE_ORDER_MARK;
 use crate::input::{Batch, Fault};
@@ -21,20 +20,6 @@ pub struct Parser {
     pub tokens: Tokens,
     rows: Vec<Row>,
     block: Block,
-}
-
-#[multiversion(targets("x86_64+avx2+bmi1+popcnt"))]
-fn read_texts(fields: Fields<'_>, padded: bool, column: &mut Column) {
-    if !fields.quoted && !padded {
-        return fields.rows.iter().for_each(|row| column.push_string(fields.of(row)));
-    }
-    for row in fields.rows {
-        let field = fields.of(row);
-        match between_quotes(field) {
-            Some(quoted) => column.push_with(|out| unescape(quoted, out)),
-            None => column.push_string(if padded { unpadded(field) } else { field }),
-        }
-    }
 }
 
 impl Parser {
@@ -63,7 +48,9 @@ impl Parser {
             self.rows.retain(|row| faults.binary_search_by_key(&(row.start as usize), |fault| fault.at).is_err());
             self.read_columns(text, offset, source, &mut Vec::new());
         }
-        let missing = |column: &Column| column.tags.iter().filter(|&&tag| tag == NULL.to_le_bytes()).count();
+        let missing = |column: &Column| {
+            column.tags.iter().map(|&tag| u32::from(i16::from_le_bytes(tag) == NULL)).sum::<u32>() as usize
+        };
         counters.add(Counter::MissingValues, self.block.columns.iter().map(missing).sum());
         counters.add(Counter::QuotedLineBreaks, if layout.exact { 0 } else { self.tokens.quoted_breaks });
         Batch {

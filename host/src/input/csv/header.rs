@@ -148,7 +148,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                         printable(text.trim_ascii_end(), 300)
                     ))
                 };
-                let layout = row.layout(text, columns, exact).map_err(shown)?;
+                let layout = row.layout(columns, exact).map_err(shown)?;
                 let line = header.lines + 1;
                 if !by_position {
                     header.lines += lines::count(text);

@@ -33,8 +33,8 @@ pub struct Layout {
     /// How many fields a row has.
     pub width: usize,
     pub wanted: Vec<Wanted>,
-    /// The header as it is written, to know it when it comes again. Empty if there is none.
-    pub header: Vec<u8>,
+    /// The header's names without quotes or padding, to know it when it comes again. Empty if there is none.
+    pub names: Vec<Vec<u8>>,
     /// Whether spaces around a field are padding, as they are in the header.
     pub padded: bool,
     /// Whether every row is data, however it looks.

@@ -27,17 +27,7 @@ pub fn peek_row(reader: &mut Reader, separator: u8, max_broken: usize) -> Result
     if tokens.ends.get().len() > MAX_FIELDS {
         return Err(input_error(format!("a row has more than {MAX_FIELDS} fields")));
     }
-    let unquoted = |field| {
-        let mut text = Vec::new();
-        tokens::between_quotes(field).map_or_else(
-            || field.to_vec(),
-            |quoted| {
-                tokens::unescape(quoted, &mut text);
-                text
-            },
-        )
-    };
-    let fields = tokens::fields(reader.bytes(), 0, tokens.ends.get()).map(unquoted).collect();
+    let fields = tokens::fields(reader.bytes(), 0, tokens.ends.get()).map(tokens::unquoted).collect();
     Ok((!tokens.inside && tokens.malformed.get().is_empty()).then_some(Row { separator, len, fields }))
 }
 
@@ -76,7 +66,7 @@ impl Row {
         }
     }
 
-    pub fn layout(&self, text: &[u8], columns: &CsvColumns, exact: bool) -> Result<Layout> {
+    pub fn layout(&self, columns: &CsvColumns, exact: bool) -> Result<Layout> {
         let named = |column: &CsvColumn| {
             Ok(Wanted { name: column.name.clone(), field: self.place_of(column)?, numeric: column.numeric })
         };
@@ -97,13 +87,12 @@ impl Row {
         }
         let guessed = !by_position && !exact;
         let padded = guessed && self.fields.iter().any(|field| field.trim_ascii().len() != field.len());
-        let header = text.strip_suffix(b"\n").unwrap_or(text);
-        let header = if guessed { header.strip_suffix(b"\r").unwrap_or(header).to_vec() } else { Vec::new() };
+        let names = self.fields.iter().filter(|_| guessed).map(|name| tokens::unpadded(name[..].into()).to_vec());
         Ok(Layout {
             separator: self.separator,
             width: self.fields.len(),
             wanted,
-            header,
+            names: names.collect(),
             padded,
             exact,
             decimal_mark: OnceLock::new(),

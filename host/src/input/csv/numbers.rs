@@ -1,8 +1,9 @@
 //! Reading a column of numbers.
 
-use mrhost_wire::{Column, Decimal, Kind, is_missing};
+use mrhost_wire::{Column, Decimal, Kind, chunk_at, is_missing, span, spanned};
 
 use super::fields::Fields;
+use super::tokens::between_quotes;
 use super::{Layout, Wanted};
 use crate::input::Fault;
 use crate::input::marks::with_vectors;
@@ -89,7 +90,11 @@ pub fn read_numbers(
     column: &mut Column,
     faults: &mut Vec<Fault>,
 ) {
-    column.cells.resize(fields.rows.len(), [0; 8]);
+    fields.locate(column);
+    if fields.quoted {
+        let unquote = |cell| between_quotes(fields.at(cell)).map_or(cell, |inner| span(inner.range()));
+        column.cells.iter_mut().for_each(|cell| *cell = unquote(*cell));
+    }
     column.tags.resize(fields.rows.len(), [0; 2]);
     // Takes each number that is read the slow way, and keeps the text of the wide ones.
     let mut slow = Column::new(Kind::Decimal);
@@ -97,28 +102,26 @@ pub fn read_numbers(
     with_vectors(
         #[inline(always)]
         |_| {
-            let (mut words, mut lens) = ([0; BATCH], [0; BATCH]);
+            let (mut words, mut spans) = ([0; BATCH], [[0; 8]; BATCH]);
             for (rows, (cells, tags)) in batches {
                 let point = known_mark(layout);
-                for (row, (word, len)) in rows.iter().zip(words.iter_mut().zip(&mut lens)) {
-                    let field = fields.unquoted(row).range();
-                    let bytes = fields.text.get(..field.end).and_then(<[u8]>::last_chunk);
-                    (*word, *len) =
-                        bytes.map_or((0, 0), |bytes| (u64::from_le_bytes(*bytes), (field.end - field.start) as u64));
+                for (&cell, (word, span)) in cells.iter().zip(words.iter_mut().zip(&mut spans)) {
+                    // Zeros are no number, so a field too near the start takes the slow way.
+                    let bytes = chunk_at(fields.text, spanned(cell).end.wrapping_sub(8)).unwrap_or(&[0; 8]);
+                    (*word, *span) = (u64::from_le_bytes(*bytes), cell);
                 }
                 let mut all_read = true;
-                for ((cell, tag), (&word, &len)) in cells.iter_mut().zip(&mut *tags).zip(words.iter().zip(&lens)) {
-                    let (coefficient, exponent) = read_tiny(word, len, point);
+                for ((cell, tag), &word) in cells.iter_mut().zip(&mut *tags).zip(&words) {
+                    let (coefficient, exponent) = read_tiny(word, fields.at(*cell).len() as u64, point);
                     (*cell, *tag) = (coefficient.to_le_bytes(), exponent.to_le_bytes());
                     all_read &= exponent != UNREAD;
                 }
                 if all_read {
                     continue;
                 }
-                for (row, (cell, tag)) in
-                    rows.iter().zip(cells.iter_mut().zip(tags)).filter(|(_, (_, tag))| **tag == UNREAD.to_le_bytes())
-                {
-                    let field = fields.unquoted(row);
+                let outcomes = cells.iter_mut().zip(tags).zip(rows.iter().zip(&spans));
+                for ((cell, tag), (row, &span)) in outcomes.filter(|((_, tag), _)| **tag == UNREAD.to_le_bytes()) {
+                    let field = fields.at(span);
                     if let Some((coefficient, exponent)) = Decimal::parse_short(field, point) {
                         (*cell, *tag) = (coefficient.to_le_bytes(), (exponent as i16).to_le_bytes());
                         continue;
@@ -164,5 +167,6 @@ mod tests {
             read += usize::from(expected.is_some());
         }
         assert!(read > 10_000);
+        assert!((0..10).all(|len| b".,0".iter().all(|&point| read_tiny(0, len, point).1 == UNREAD)));
     }
 }

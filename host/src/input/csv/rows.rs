@@ -1,5 +1,7 @@
 //! Telling rows of data from blank rows, repeated headers and broken rows.
 
+use mrhost_wire::Bytes;
+
 use super::Layout;
 use super::tokens::{self, Tokens};
 use crate::input::Fault;
@@ -20,24 +22,31 @@ fn is_line_end(byte: u8) -> bool {
     (byte == b'\n') | (byte == b'\r')
 }
 
-/// Finds the rows if all of them are plainly data, which takes only a look at both ends of each.
+/// Finds the rows if all of them are plainly data, which takes only a look at the start and the end of each.
+#[inline(never)]
 fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>) -> bool {
+    const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
     let (ends, width, separator) = (tokens.ends.get(), layout.width, layout.separator);
     if ends.len() != tokens.rows * width || !tokens.malformed.get().is_empty() || tokens.inside {
         return false;
     }
-    let (header_len, header_end) = (layout.header.len(), layout.header.last().map_or(0, |last| last | 0x20));
+    // A header shows itself by the first word of its first name, with one of these after it.
+    let ends_word = |byte: u8| byte <= b'"' || byte == separator;
+    let word = layout.names.first().and_then(|name| name.split(|&byte| ends_word(byte)).next()).unwrap_or_default();
+    let (word_head, compared) =
+        (Bytes::from(word).head() as u64, !(u64::MAX << (8 * word.len().clamp(1, 7))) & !LOWER_CASE);
     let mut start = 0;
     rows.resize(tokens.rows, Row { start: 0, first: 0 });
-    for (number, row) in rows.iter_mut().enumerate() {
-        let (first, end) = (number * width, ends[number * width + width - 1] as usize);
-        *row = Row { start: start as u32, first: first as u32 };
-        let (opening, closing) = (text[start + usize::from(text[start] == b'"')], text[end.saturating_sub(1)]);
-        let maybe_blank = (opening <= b'"') | (opening == separator);
-        let maybe_header = (closing | 0x20 == header_end) & (end - start == header_len);
-        if (maybe_blank | maybe_header | (text[start] == BYTE_ORDER_MARK[0]))
-            && (text[start..].starts_with(BYTE_ORDER_MARK)
-                || skipped_as(text, start, &ends[first..first + width], layout).is_some())
+    for (number, (row, ends)) in rows.iter_mut().zip(ends.chunks_exact(width)).enumerate() {
+        *row = Row { start: start as u32, first: (number * width) as u32 };
+        let end = ends[width - 1] as usize;
+        let head = u64::from_le_bytes(Bytes::within(text, start..end).window());
+        let quoted = head as u8 == b'"';
+        let head = if quoted { head >> 8 } else { head };
+        let maybe_header = (head ^ word_head) & compared == 0
+            && text.get(start + usize::from(quoted) + word.len()).is_some_and(|&byte| ends_word(byte));
+        if (ends_word(head as u8) || head as u8 == BYTE_ORDER_MARK[0] || maybe_header)
+            && (text[start..].starts_with(BYTE_ORDER_MARK) || skipped_as(text, start, ends, layout).is_some())
         {
             return false;
         }
@@ -53,13 +62,17 @@ fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>
 /// What a row is counted as, if it is not data.
 #[inline(never)]
 fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Option<Counter> {
-    let row = &text[start..*ends.last()? as usize];
+    let is_name = |(field, name): (Bytes<'_>, &Vec<u8>)| {
+        field.len() >= name.len() && tokens::unpadded(tokens::unquoted(field)[..].into()).eq_ignore_ascii_case(name)
+    };
     if layout.exact {
         None
     } else if tokens::fields(text, start, ends).all(tokens::is_empty) {
         Some(Counter::BlankRows)
     } else {
-        (!row.is_empty() && row.eq_ignore_ascii_case(&layout.header)).then_some(Counter::RepeatedHeaders)
+        let is_header =
+            ends.len() == layout.names.len() && tokens::fields(text, start, ends).zip(&layout.names).all(is_name);
+        is_header.then_some(Counter::RepeatedHeaders)
     }
 }
 
@@ -107,9 +120,9 @@ pub fn find(
             rows.push(Row { start: start as u32, first });
         } else {
             let noun = if ends.len() == 1 { "field" } else { "fields" };
-            let model = match &layout.header[..] {
+            let model = match &layout.names[..] {
                 [] => "the first row".into(),
-                header => format!("the header ({})", printable(header, 60)),
+                names => format!("the header ({})", printable(names.join(&layout.separator), 60)),
             };
             let is_comma = layout.width == 1 && layout.separator == b',';
             let hint = if is_comma { " (for one column with decimal commas, add --delimiter ';')" } else { "" };

@@ -158,6 +158,16 @@ pub fn unescape(mut quoted: Bytes<'_>, out: &mut Vec<u8>) {
     quoted.append_to(out);
 }
 
+/// What a field stands for.
+pub fn unquoted(field: Bytes<'_>) -> Vec<u8> {
+    let mut text = Vec::new();
+    match between_quotes(field) {
+        Some(quoted) => unescape(quoted, &mut text),
+        None => text.extend_from_slice(&field),
+    }
+    text
+}
+
 /// The fields of the row at `start` that end at `ends`, as they are written.
 pub fn fields<'a>(text: &'a [u8], start: usize, ends: &'a [u32]) -> impl Iterator<Item = Bytes<'a>> {
     ends.iter().scan(start, move |start, &end| {

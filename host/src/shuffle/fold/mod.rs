@@ -82,7 +82,7 @@ impl Folder {
 
     /// For keys that come in any order. It can then only [`encode`](Self::encode) them, not finish them.
     pub fn with_tallies(self) -> Self {
-        Self { tallies: vec![Tally::default(); self.layout.len()], ..self }
+        Self { tallies: self.layout.iter().map(|&(_, keeps)| Tally::new(keeps)).collect(), ..self }
     }
 
     /// The bytes that it holds once every key has its accumulators, as any batch may bring about.
@@ -124,7 +124,7 @@ impl Folder {
                 grow(accumulators, blank, key + 1);
                 accumulators[key * stride + at].merge(keeps, sum, count, bigs);
             };
-            if let (Keeps::Sum, Some(tally), Slots::Each(slots)) = (keeps, tallies.get_mut(at), slots)
+            if let (Some(tally), Slots::Each(slots)) = (tallies.get_mut(at), slots)
                 && tally.add(keys, slots, column, carry)
             {
                 continue;
@@ -140,8 +140,8 @@ impl Folder {
         let stride = self.layout.len();
         for (at, blank) in self.blank.iter().enumerate() {
             let mut accumulator = *self.accumulators.get(key * stride + at).unwrap_or(blank);
-            if let Some((sum, count)) = self.tallies.get(at).and_then(|tally| tally.get(key)) {
-                accumulator.merge(Keeps::Sum, sum, count, &mut self.bigs);
+            if let Some((kept, count)) = self.tallies.get(at).and_then(|tally| tally.get(key)) {
+                accumulator.merge(self.layout[at].1, kept, count, &mut self.bigs);
             }
             accumulator.encode(&self.bigs, out);
         }
