@@ -140,6 +140,10 @@ fn a_clean_stop_answers_meanwhile_and_does_not_count_against_a_job() {
     eventually(|| (tenant.get("/healthz").status == 503).then_some(()));
     let late = tenant.submit(&json!({"job": "sum", "inputs": [tenant.dataset("4\n")]}));
     assert_eq!([&job, &late].map(|id| text(&tenant.job(id)["state"])), ["running", "queued"]);
+    // A client that waits for a job is still kept waiting, so that it does not spin.
+    let asked = std::time::Instant::now();
+    assert_eq!(tenant.get(&format!("/v1/jobs/{late}?wait=1")).is(200)["state"], "queued");
+    assert!(asked.elapsed().as_secs() >= 1);
     restart(&mut server, &mut tenant, Signal::INT);
     assert_eq!(tenant.running(&job)["attempts"], 1);
     assert_eq!(tenant.result(&tenant.ended(&late)), "4\n");

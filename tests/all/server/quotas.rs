@@ -68,6 +68,30 @@ fn temporary_uploads_give_way_to_new_ones() {
 }
 
 #[test]
+fn a_job_does_not_make_room_at_the_cost_of_its_own_input() {
+    let (_server, tenant) = with_quotas("stored=100K");
+    let upload = |bytes: Vec<u8>| text(&tenant.post("/v1/datasets?temporary=true", bytes).is(201)["id"]);
+    let (input, _unused) = (upload(b"4\n".into()), upload(vec![0; 92_000]));
+    assert_eq!(tenant.result(&tenant.run(&json!({"job": "sum", "inputs": [input]}))), "4\n");
+    let (_server, tenant) = with_quotas("stored=100K");
+    let input = tenant.post("/v1/datasets?temporary=true", vec![0; 96_000]).is(201);
+    tenant.post("/v1/jobs", json!({"job": "count", "inputs": [input["id"]]}).to_string()).fails(403, "quota", "stored");
+}
+
+#[test]
+fn a_job_with_no_room_left_does_not_run() {
+    let (server, tenant) = with_quotas("running=1");
+    let first = tenant.submit(&tenant.spinner());
+    tenant.running(&first);
+    let second = tenant.submit(&json!({"job": "sum", "inputs": []}));
+    server.manage("set tenant stored=1K").rows();
+    tenant.delete(&format!("/v1/jobs/{first}")).is(204);
+    let job = tenant.ended(&second);
+    assert_failure(&job["error"], "quota", "stored=1K");
+    assert!(job["report"].is_null() && job["cpu_seconds"] == 0.0, "{job}");
+}
+
+#[test]
 fn queued_and_running() {
     let (server, tenant) = with_quotas("queued=2 running=1");
     let spinner = tenant.spinner();
@@ -77,6 +101,9 @@ fn queued_and_running() {
     refusal.fails(429, "busy", "queued=2");
     assert_eq!(refusal.headers["retry-after"], "1");
     assert_eq!(server.workers().len(), 1);
+    // An upload is compiled meanwhile, and lets no job through.
+    tenant.plugin(Guest::honest().wasm());
+    assert_eq!(tenant.job(&queued[0])["state"], "queued");
     server.manage("set tenant running=2").rows();
     tenant.running(&queued[0]);
     assert_eq!(tenant.job(&queued[1])["state"], "queued");

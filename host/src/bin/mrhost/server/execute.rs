@@ -15,7 +15,7 @@ use super::scheduler::Place;
 use super::store::jobs;
 use super::store::objects::{self, Kind, NewObject};
 use super::store::tenants::{self, Tenant};
-use super::store::{new_id, to_json};
+use super::store::{ROW_BYTES, new_id, to_json};
 use super::supervisor::{Supervisor, wrong_answer};
 use super::{Result, Server, options};
 use crate::api::{Dataset, FailureKind, JobState, Origin, OutputOptions, Part};
@@ -105,10 +105,17 @@ impl Server {
         let quotas = self.quotas_of(tenant);
         let (plan, form, cpu_left, room) = self.db.read(|sql| {
             let request = jobs::request(sql, id)?;
-            let room =
-                if tenant.room() < quotas[Quota::Output] { objects::most_room(sql, tenant)? } else { tenant.room() };
+            let room = if tenant.room() < quotas[Quota::Output] {
+                objects::most_room(sql, tenant, &[])?
+            } else {
+                tenant.room()
+            };
             Ok((Plan::new(self, sql, tenant, &request)?, request.output, tenant.cpu_left(sql)?, room))
         })?;
+        // No result could fit, and a log for each job in the queue would go far past the quota.
+        if room < ROW_BYTES {
+            return Err(quotas.hit(Quota::Stored));
+        }
         let (name, file) = (format!("{}.out", plan.name()), NewFile::create(new_id(Dataset::PREFIX))?);
         let mut supervisor = Supervisor::new(self, live, quotas, cpu_left);
         let parts = supervisor.run_plan(plan, &file, room);
@@ -136,7 +143,7 @@ impl Server {
             details,
             code_bytes: 0,
         };
-        self.make_room(tenant.id, object.charge())?;
+        self.make_room(tenant.id, object.charge(), Vec::new())?;
         Ok(Finished { file, object })
     }
 }

@@ -33,11 +33,12 @@ impl Server {
         Ok(())
     }
 
-    /// Makes sure that a tenant has room for `bytes`, at the cost of its temporary uploads.
-    pub fn make_room(&self, id: i64, bytes: u64) -> Result<()> {
+    /// Makes sure that a tenant has room for `bytes`, at the cost of its temporary uploads other than the `spared`.
+    pub fn make_room(&self, id: i64, bytes: u64, spared: Vec<String>) -> Result<()> {
         let check = || self.db.read(|sql| tenants::with_id(sql, id)?.check_room(bytes));
         check().or_else(|_| {
-            home::remove_files(self.db.write(move |sql| objects::evict(sql, &tenants::with_id(sql, id)?, bytes))?);
+            let evict = move |sql: &_| objects::evict(sql, &tenants::with_id(sql, id)?, bytes, &spared);
+            home::remove_files(self.db.write(evict)?);
             check()
         })
     }

@@ -15,8 +15,8 @@ const LONG: Duration = Duration::from_millis(500);
 type Work = Box<dyn FnOnce() + Send>;
 
 struct Queue {
-    /// Each task's id, and its work.
-    waiting: VecDeque<(String, Work)>,
+    /// Each task's id, its place and its work.
+    waiting: VecDeque<(String, Place, Work)>,
     running: u64,
     max_running: u64,
     /// When it was last served, or else began to wait.
@@ -51,13 +51,16 @@ impl State {
             return None;
         }
         let has_spare = self.running.len() + slots.div_ceil(4) < slots;
-        let may_run = |queue: &Queue| queue.running == 0 || has_spare && queue.running < queue.max_running;
-        let ready = self.queues.iter_mut().filter(|(_, queue)| !queue.waiting.is_empty() && may_run(queue));
+        let may_run = |queue: &Queue| {
+            let Some(&(_, place, _)) = queue.waiting.front() else { return false };
+            queue.running == 0 || has_spare && queue.running < queue.max_running + u64::from(place == Place::First)
+        };
+        let ready = self.queues.iter_mut().filter(|(_, queue)| may_run(queue));
         let (&tenant, queue) = ready.min_by_key(|(_, queue)| (queue.running, queue.turn))?;
         self.running.push(now);
         self.turn += 1;
         (queue.running, queue.turn) = (queue.running + 1, self.turn);
-        Some((tenant, queue.waiting.pop_front()?.1))
+        Some((tenant, queue.waiting.pop_front()?.2))
     }
 
     fn forget_if_idle(&mut self, tenant: i64) {
@@ -67,9 +70,9 @@ impl State {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
-    /// Before the tenant's other tasks.
+    /// Before the tenant's other tasks, and beside as many as its quota lets run.
     First,
     Last,
 }
@@ -94,8 +97,8 @@ impl Scheduler {
         let queue = state.queues.entry(tenant.id).or_insert(new);
         queue.max_running = tenant.quotas[Quota::Running];
         match place {
-            Place::First => queue.waiting.push_front((id.into(), Box::new(work))),
-            Place::Last => queue.waiting.push_back((id.into(), Box::new(work))),
+            Place::First => queue.waiting.push_front((id.into(), place, Box::new(work))),
+            Place::Last => queue.waiting.push_back((id.into(), place, Box::new(work))),
         }
         self.changed.notify_one();
     }
@@ -104,7 +107,7 @@ impl Scheduler {
     pub fn withdraw(&self, tenant: i64, unwanted: impl Fn(&str) -> bool) {
         let mut state = self.state.lock();
         let Some(queue) = state.queues.get_mut(&tenant) else { return };
-        let (dropped, kept): (VecDeque<_>, _) = queue.waiting.drain(..).partition(|(id, _)| unwanted(id));
+        let (dropped, kept): (VecDeque<_>, _) = queue.waiting.drain(..).partition(|(id, ..)| unwanted(id));
         queue.waiting = kept;
         state.forget_if_idle(tenant);
         // Dropping a task may remove a large file.

@@ -146,8 +146,8 @@ async fn listen(
     _ = writeln!(std::io::stdout(), "http://{}", api.1);
     signalled().await;
     tracing::info!(running = server.scheduler.running(), "stopping");
-    server.scheduler.close();
     server.stopping.cancel();
+    server.scheduler.close();
     let idle = async || {
         while server.scheduler.running() > 0 {
             tokio::time::sleep(Duration::from_millis(10)).await;

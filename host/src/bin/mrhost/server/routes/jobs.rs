@@ -6,6 +6,7 @@ use axum::body::Body;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use mrhost::printable;
+use tokio::time::{Instant, timeout_at};
 
 use super::auth::Caller;
 use super::extract::{Incoming, Path, Query, page_size};
@@ -35,16 +36,25 @@ impl Caller {
 
     /// A job once it has ended, or else after `patience`.
     async fn job(&self, id: String, patience: Duration) -> Result<Json<Job>> {
-        if let Some(live) = self.server.lives.get(self.tenant.id, &id).filter(|_| !patience.is_zero()) {
-            _ = tokio::time::timeout(patience, live.ended.cancelled()).await;
+        let (server, deadline) = (&self.server, Instant::now() + patience);
+        if let Some(live) = server.lives.get(self.tenant.id, &id).filter(|_| !patience.is_zero()) {
+            _ = timeout_at(deadline, live.ended.cancelled()).await;
         }
+        // A server that is stopping has let go of its queue. Answered at once, a client would ask again at once.
+        if server.stopping.is_cancelled() && !self.job_now(id.clone()).await?.state.has_ended() {
+            _ = timeout_at(deadline, server.aborting.cancelled()).await;
+        }
+        self.job_now(id).await.map(Json)
+    }
+
+    async fn job_now(&self, id: String) -> Result<Job> {
         let read = self.read(move |sql, tenant| {
             let job = jobs::get(sql, tenant.id, &id)?;
             Ok(Job { report: jobs::report(sql, &job)?, ..job })
         });
         let mut job = read.await?;
         self.bring_up_to_date(&mut job, true);
-        Ok(Json(job))
+        Ok(job)
     }
 
     /// Gives the job's id, and whether it is new.
@@ -58,7 +68,7 @@ impl Caller {
             return Ok((id, StatusCode::OK));
         }
         let plan = server.db.read(|sql| Plan::new(server, sql, &self.tenant, &request))?;
-        server.make_room(tenant, ROW_BYTES + json.len() as u64)?;
+        server.make_room(tenant, ROW_BYTES + json.len() as u64, plan.uses.iter().cloned().collect())?;
         let job = NewJob { name: plan.name(), key, json, uses: plan.uses };
         let (id, status) =
             server.db.write(move |sql| match jobs::retried(sql, tenant, job.key.as_deref(), &job.json)? {

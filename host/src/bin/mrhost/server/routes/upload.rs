@@ -30,7 +30,11 @@ pub struct Upload {
 impl Upload {
     /// Refuses to go on unless `more` would fit beside all that the tenant has stored or is uploading.
     fn check_room(&self, more: u64) -> Result<()> {
-        self.caller.server.make_room(self.caller.tenant.id, more + self.caller.account.uploading_bytes.load(SeqCst))
+        self.caller.server.make_room(
+            self.caller.tenant.id,
+            more + self.caller.account.uploading_bytes.load(SeqCst),
+            Vec::new(),
+        )
     }
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {

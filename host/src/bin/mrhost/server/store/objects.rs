@@ -138,30 +138,30 @@ pub fn expire(sql: &Connection, most: usize) -> Result<Vec<String>> {
     sql.all(delete, params![now(), most], |row| row.get(0))
 }
 
-/// The temporary uploads of the tenant `?1` that no job uses.
+/// The temporary uploads of the tenant `?1` that no job uses, and that are not in the JSON array `?2`.
 const EVICTABLE: &str = "FROM objects WHERE tenant = ?1 AND expires IS NOT NULL AND sha256 IS NOT NULL
-                         AND id NOT IN (SELECT object FROM uses)";
+                         AND id NOT IN (SELECT object FROM uses) AND id NOT IN (SELECT value FROM json_each(?2))";
 
-/// The room that a tenant could have without its temporary uploads.
-pub fn most_room(sql: &Connection, tenant: &Tenant) -> Result<u64> {
+/// The room that a tenant could have without its temporary uploads, other than the `spared`.
+pub fn most_room(sql: &Connection, tenant: &Tenant, spared: &[String]) -> Result<u64> {
     let query = format!("SELECT ifnull(sum(charged), 0) {EVICTABLE}");
-    let evictable: u64 = sql.first(&query, [tenant.id], |row| row.get(0))?.unwrap_or(0);
+    let evictable: u64 = sql.first(&query, params![tenant.id, to_json(&spared)], |row| row.get(0))?.unwrap_or(0);
     Ok((tenant.quotas[Quota::Stored] + evictable).saturating_sub(tenant.stored_bytes))
 }
 
-/// Deletes temporary uploads, those used longest ago first, if that gives the tenant room for `bytes`. Gives their ids.
-pub fn evict(sql: &Connection, tenant: &Tenant, bytes: u64) -> Result<Vec<String>> {
-    if most_room(sql, tenant)? < bytes {
+/// Deletes those uploads, the ones used longest ago first, if that gives the tenant room for `bytes`. Gives their ids.
+pub fn evict(sql: &Connection, tenant: &Tenant, bytes: u64, spared: &[String]) -> Result<Vec<String>> {
+    if most_room(sql, tenant, spared)? < bytes {
         return Ok(Vec::new());
     }
     let lacking = (tenant.stored_bytes + bytes).saturating_sub(tenant.quotas[Quota::Stored]);
     let delete = format!(
         "DELETE FROM objects WHERE id IN (
              SELECT id FROM (SELECT id, sum(charged) OVER (ORDER BY expires, id) - charged AS freed {EVICTABLE})
-             WHERE freed < ?2
+             WHERE freed < ?3
          ) RETURNING id"
     );
-    sql.all(&delete, params![tenant.id, lacking], |row| row.get(0))
+    sql.all(&delete, params![tenant.id, to_json(&spared), lacking], |row| row.get(0))
 }
 
 /// Counts a look for the temporary uploads with this digest as a use of them.
