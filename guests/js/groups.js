@@ -76,6 +76,14 @@ export class GroupReader {
     return this.#values.slice(start, this.#ends[this.#at - 1]);
   }
 
+  /**
+   * An iterator that `break` and destructuring do not close, like an array's.
+   * @param {unknown[]} first
+   */
+  #unclosable(first) {
+    return Object.assign(this.#stream(first), { return: undefined });
+  }
+
   /** @param {unknown[]} first */
   *#stream(first) {
     yield* first;
@@ -88,7 +96,7 @@ export class GroupReader {
       const key = this.#keys[this.#at];
       const first = this.#take();
       // Most groups end within their batch, and an array's iterator is much faster than a generator.
-      visit(key, new Values(this.#continues() ? this.#stream(first) : first.values()));
+      visit(key, new Values(this.#continues() ? this.#unclosable(first) : first.values()));
       while (this.#continues()) this.#take();
     }
   }

@@ -8,7 +8,7 @@ import { encoder, kindOf } from "./blocks.js";
 
 const FOLDS = ["count", "sum", "min", "max", "mean", "whole-mean", "stddev", "distinct"];
 // A job may have properties of its own, so only a near miss of these can be refused.
-const NAMES = ["groupBy", "mapOnly", "taskPerFile", "totalOrder", "finishPart"];
+const NAMES = ["groupBy", "mapOnly", "taskPerFile", "totalOrder", "finishPart", "onlyLinesWith"];
 const loosely = (/** @type {string} */ name) => name.toLowerCase().replaceAll("_", "");
 const METHODS = /** @type {const} */ (["setup", "map", "finish", "combine", "reduce", "finishPart"]);
 
@@ -35,6 +35,14 @@ function check(job, folds, key, value) {
     [
       folds.some((fold) => (fold === "distinct") !== (value.fields.length === 0)),
       'the fold "distinct", and no other, goes with a job that has no `value`',
+    ],
+    [
+      folds.length && `${folds}` !== "count" && value.fields.some(({ type }) => type === "text" || type === "bytes"),
+      "text and bytes can be counted, but not otherwise folded",
+    ],
+    [
+      folds.length && reduce && !/^(sum|min|max|distinct)$/.test(`${folds}`),
+      "only a sum, a minimum or a maximum can stand before `reduce`; for a mean, add up a total and a count",
     ],
     [folds.length && combine, "a job has `fold` or `combine`, not both"],
     [job.mapOnly && reduce, "a job has `mapOnly` or `reduce`, not both"],

@@ -11,6 +11,11 @@ import { rowsOf, Shape, show } from "./shapes.js";
 
 /** @typedef {{ key: any[], values: any[][] }} Group */
 
+/** @type {Map<unknown, (collection: any) => unknown>} */
+const COPIES = new Map();
+COPIES.set(Array, (array) => [...array]).set(Object, (object) => ({ ...object }));
+COPIES.set(Set, (set) => new Set(set)).set(Map, (map) => new Map(map));
+
 /**
  * @param {AnyJob} job
  * @param {Record<string, unknown>} given
@@ -58,7 +63,8 @@ function compare(type, ...pair) {
   const hex = (/** @type {Uint8Array} */ bytes) => Array.from(bytes, (byte) => (byte + 256).toString(16)).join("");
   const asBytes = () => pair.map((value) => hex(type === "text" ? encoder.encode(value) : value));
   const [left, right] = type === "decimal" ? scaled(pair)[0] : type === "text" || type === "bytes" ? asBytes() : pair;
-  return Number(left > right) - Number(left < right);
+  const rank = (/** @type {unknown} */ value) => (Object.is(value, -0) ? -1 : Number(Number.isNaN(value)));
+  return Number(left > right) - Number(left < right) || Math.sign(rank(left) - rank(right));
 }
 
 /**
@@ -69,6 +75,8 @@ function compare(type, ...pair) {
 function folded(fold, type, column) {
   const values = column.filter((value) => value !== null).sort((left, right) => compare(type, left, right));
   if (fold === "count") return values.length;
+  const unfit = type === "float" ? values.find((value) => !Number.isFinite(value)) : undefined;
+  if (unfit !== undefined) throw new RangeError(`the job emitted ${unfit}, which cannot be folded`);
   if (values.length < (fold === "stddev" ? 2 : 1)) return null;
   if (fold === "min" || fold === "max") return values.at(fold === "min" ? 0 : -1);
   const [[whole, exponent], count] = [scaled(values), BigInt(values.length)];
@@ -121,9 +129,11 @@ class TestHost {
  * @param {any[]} records
  * @param {TestHost} host
  */
-function inputBlock({ input = "lines" }, records, host) {
+function inputBlock({ input = "lines", onlyLinesWith = "" }, records, host) {
   if (typeof input === "string") {
-    const rows = records.map((record) => [record]);
+    const spelled = (/** @type {any} */ line) => `,${typeof line === "string" ? encoder.encode(line) : line},`;
+    const wanted = records.filter((line) => !onlyLinesWith || spelled(line).includes(spelled(onlyLinesWith)));
+    const rows = wanted.map((record) => [record]);
     return blockOf([input === "lines" ? "text" : "bytes"], rows);
   }
   const names = Object.keys(input.csv);
@@ -203,6 +213,20 @@ function shuffle(runner, pairs, host) {
 }
 
 /**
+ * The job with copies of the collections that it declares, as each instance in a real run has its own.
+ * @param {AnyJob} job
+ * @returns {AnyJob}
+ */
+function apart(job) {
+  const own = Object.create(job);
+  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(job))) {
+    const copy = COPIES.get(value?.constructor)?.(value);
+    if (copy) Object.defineProperty(own, name, { value: copy, writable: true, enumerable: true, configurable: true });
+  }
+  return own;
+}
+
+/**
  * @param {AnyJob} job
  * @param {Iterable<unknown>} records
  * @param {Record<string, unknown>} params
@@ -210,7 +234,7 @@ function shuffle(runner, pairs, host) {
 export function run(job, records, params = {}) {
   const [host, given] = [new TestHost(), argumentsOf(job, params)];
   // As in a real run, no phase sees what another keeps in `this`.
-  const runners = [0, 1, 2].map(() => new Runner(job, given, host));
+  const runners = [0, 1, 2].map(() => new Runner(apart(job), given, host));
   const [mapper, combiner, reducer] = runners;
   const [{ plan }, pair, block] = [
     mapper,

@@ -84,6 +84,11 @@ def decode(column: Column) -> list[Any]:
     return values
 
 
+def plainest(field: object) -> object:
+    """A Decimal without trailing zeros in its fraction or an exponent above 0, or else the same."""
+    return Decimal(format(_EXACT.normalize(field), "f")) if isinstance(field, Decimal) else field
+
+
 def _decimal_text(value: Decimal | int) -> str:
     number = Decimal(value)
     text = str(number)

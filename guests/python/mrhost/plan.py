@@ -11,7 +11,14 @@ from .shapes import Shape
 # A job may have attributes of its own, so only a near miss of these can be refused.
 _SPELLINGS = {
     name.replace("_", ""): name
-    for name in ("group_by", "map_only", "task_per_file", "total_order", "finish_part")
+    for name in (
+        "group_by",
+        "map_only",
+        "task_per_file",
+        "total_order",
+        "finish_part",
+        "only_lines_with",
+    )
 }
 
 
@@ -60,6 +67,16 @@ class Plan:
             (
                 folds and (folds != ["distinct"] if self.folds == [] else "distinct" in folds),
                 "the fold 'distinct', and no other, goes with values of None",
+            ),
+            (
+                folds not in ([], ["count"])
+                and any(field.type in (str, bytes) for field in self.value.fields),
+                "text and bytes can be counted, but not otherwise folded",
+            ),
+            (
+                self.reduces and folds not in ([], ["sum"], ["min"], ["max"], ["distinct"]),
+                "only a sum, a minimum or a maximum can stand before `reduce`;"
+                " for a mean, add up a total and a count",
             ),
             (folds and self.combines, "a job has `fold` or `combine`, not both"),
             (job.map_only and self.reduces, "a job has `map_only` or `reduce`, not both"),

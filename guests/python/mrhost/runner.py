@@ -143,7 +143,7 @@ class Runner:
         def stretches() -> Iterator[tuple[int, Any, list[Any]]]:
             group = 0
             for batch in batches:
-                keys, start = self.plan.key.decode(batch.keys), 0
+                keys, start = self.plan.key.decode_keys(batch.keys), 0
                 values = self.plan.value.decode(batch.values)
                 for key, end, opens in zip(keys, batch.ends, batch.opens, strict=True):
                     group += opens

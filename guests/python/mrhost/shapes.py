@@ -8,7 +8,7 @@ from operator import itemgetter
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
-from .blocks import KINDS, Block, Column, Field, decode, encode
+from .blocks import KINDS, Block, Column, Field, decode, encode, plainest
 
 
 def _field(annotation: object, what: str) -> Field:
@@ -60,6 +60,13 @@ class Shape:
         if self.is_tuple:
             return decode_rows(block)
         return decode(block.columns[0]) if self.fields else [None] * block.rows
+
+    def decode_keys(self, block: Block) -> list[Any]:
+        """Equal decimals are one key however they were written, so it comes in one form."""
+        keys = self.decode(block)
+        if all(field.type is not Decimal for field in self.fields):
+            return keys
+        return [tuple(map(plainest, key)) if self.is_tuple else plainest(key) for key in keys]
 
 
 def decode_rows(block: Block) -> list[tuple[Any, ...]]:

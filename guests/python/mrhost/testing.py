@@ -1,5 +1,6 @@
 """Runs a job on a few records in plain Python, for unit tests."""
 
+import copy
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -69,6 +70,10 @@ def _arguments(job: type, given: Mapping[str, object]) -> dict[str, bytes]:
 def _input(job: Job[Any, Any], records: list[Any], host: _Host) -> Block:
     if not isinstance(job.input, Csv):
         field = Field(str if job.input == "lines" else bytes)
+        if needle := job.only_lines_with:
+            records = [
+                r for r in records if (needle if isinstance(r, str) else needle.encode()) in r
+            ]
         return Block(len(records), [encode(field, records, "a record")])
     types = dict(job.input.columns)
     for number, record in enumerate(records, 1):
@@ -93,15 +98,28 @@ def _fold(fold: str, column: Sequence[Any]) -> object:
         return len(values)
     if len(values) < (2 if fold == "stddev" else 1):
         return None
+    if unfit := [
+        value for value in values if isinstance(value, float) and not math.isfinite(value)
+    ]:
+        raise OverflowError(f"the job emitted {unfit[0]}, which cannot be folded")
     if fold in ("min", "max"):
         return min(values) if fold == "min" else max(values)
+    # A float counts as the shortest decimal that reads back as it.
+    exact = [Fraction(str(value)) for value in values]
     if fold == "sum":
         with localcontext(prec=MAX_PREC):
-            return math.fsum(values) if isinstance(values[0], float) else sum(values)
-    exact = list(map(Fraction, values))
+            return float(sum(exact)) if isinstance(values[0], float) else sum(values)
     if fold == "stddev":
         return statistics.stdev(exact)
     return float(statistics.mean(exact)) if fold == "mean" else Decimal(int(statistics.mean(exact)))
+
+
+def _order(fields: Row) -> Row:
+    """Some fields as the host compares them: -0.0 comes before 0.0, and NaN last."""
+    return tuple(
+        ((1,) if math.isnan(f) else (0, f, math.copysign(1, f))) if isinstance(f, float) else f
+        for f in fields
+    )
 
 
 def _block(shape: Shape, rows: list[Row]) -> Block:
@@ -117,7 +135,10 @@ def _groups(runner: Runner, groups: list[tuple[Row, list[Row]]], fields: int | N
         _block(runner.plan.key, keys),
         _block(runner.plan.value, [value for _, values in groups for value in values]),
         list(accumulate(len(values) for _, values in groups)),
-        [at == 0 or key[:fields] != keys[at - 1][:fields] for at, key in enumerate(keys)],
+        [
+            at == 0 or _order(key[:fields]) != _order(keys[at - 1][:fields])
+            for at, key in enumerate(keys)
+        ],
     )
 
 
@@ -125,11 +146,12 @@ def _shuffle(runner: Runner, pairs: list[Row], host: _Host) -> list[tuple[Row, l
     plan, width = runner.plan, len(runner.plan.key.fields)
     for at in reversed(range(width)):
         present = [pair for pair in pairs if pair[at] is not None]
-        present.sort(key=lambda pair: pair[at], reverse=at in runner.job.descending)
+        present.sort(
+            key=lambda pair: _order(pair[at : at + 1]), reverse=at in runner.job.descending
+        )
         pairs = present + [pair for pair in pairs if pair[at] is None]
-    groups = [
-        (key, [pair[width:] for pair in same]) for key, same in groupby(pairs, lambda p: p[:width])
-    ]
+    alike = (list(same) for _, same in groupby(pairs, lambda pair: _order(pair[:width])))
+    groups = [(same[0][:width], [pair[width:] for pair in same]) for same in alike]
     if plan.folds is not None:
         for _, values in groups:
             columns = zip(plan.folds, zip(*values, strict=True), strict=True)
@@ -138,6 +160,13 @@ def _shuffle(runner: Runner, pairs: list[Row], host: _Host) -> list[tuple[Row, l
         runner.combine(_groups(runner, groups, None))
         groups = [(key, [value]) for (key, _), value in zip(groups, host.take(), strict=True)]
     return groups
+
+
+def _apart(job: type[Job[Any, Any]]) -> type[Job[Any, Any]]:
+    """The job with copies of its class's collections, as each instance of a real run has them."""
+    found = {name: getattr(job, name) for name in dir(job) if not name.startswith("__")}
+    own = {name: copy.copy(v) for name, v in found.items() if isinstance(v, list | set | dict)}
+    return type(job.__name__, (job,), own) if own else job
 
 
 def run(job: type[Job[Any, Any]], records: Iterable[Any], /, **params: object) -> Outcome:
@@ -149,7 +178,7 @@ def run(job: type[Job[Any, Any]], records: Iterable[Any], /, **params: object) -
     host, arguments = _Host(), _arguments(job, params)
     with localcontext(prec=MAX_DIGITS):
         # As in a real run, no phase sees the state of another.
-        mapper, combiner, reducer = (Runner(job, arguments, host) for _ in range(3))
+        mapper, combiner, reducer = (Runner(_apart(job), arguments, host) for _ in range(3))
         plan, block = mapper.plan, _input(mapper.job, list(records), host)
         mapper.begin(0, 1)
         mapper.map(block, 0)

@@ -65,7 +65,7 @@ fn from_nothing_in_javascript() {
 
 #[test]
 fn each_driver_passes_its_tests() {
-    for (language, passed) in [("rust", "3 passed"), ("python", "30 passed"), ("js", "# pass 11\n")] {
+    for (language, passed) in [("rust", "3 passed"), ("python", "35 passed"), ("js", "# pass 14\n")] {
         assert!(built(language).unit_tests.contains(passed), "{}", built(language).unit_tests);
     }
 }

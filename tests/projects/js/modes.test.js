@@ -46,12 +46,67 @@ test("streamed values are not taken for an array", () => {
   );
 });
 
+test("values can be read in steps, wherever their batches end", async () => {
+  const { GroupReader } = await import(new URL("groups.js", import.meta.resolve("mrhost-sdk")).href);
+  const shape = { decode: (/** @type {unknown[]} */ decoded) => decoded };
+  for (const batches of [[[1, 2, 3]], [[1, 2], [3]], [[1], [2], [3]]]) {
+    const groups = batches.map((values, at) => ({
+      keys: ["k"],
+      values,
+      ends: new Uint8Array(Uint32Array.of(values.length).buffer),
+      opens: [Number(at === 0)],
+    }));
+    /** @type {unknown[]} */
+    const seen = [];
+    new GroupReader(shape, shape, () => groups.shift()).forEach((/** @type {any} */ _, /** @type {any} */ values) => {
+      const steps = values[Symbol.iterator]();
+      const [first] = steps;
+      seen.push(first, [...steps]);
+    });
+    assert.deepEqual(seen, [1, [2, 3]]);
+  }
+});
+
 test("folds are exact", () => {
   const rows = ["0.1", null, "0.2", "0.3"].map((price) => ({ region: price ? "n" : "s", price }));
   assert.deepEqual(run(sales, rows).rows, [
     ["n", 3, "0.1", "0.3", "0.6", 0.2, 0.1],
     ["s", 0, null, null, null, null, null],
   ]);
+});
+
+test("floats sort and fold as in the host", () => {
+  const job = defineJob({
+    key: "float",
+    value: "float",
+    fold: "sum",
+    map(line, emit) {
+      const [key, value] = line.split(" ").map(Number);
+      emit(key, value);
+    },
+  });
+  const rows = run(job, ["x 1", "0 0.1", "-0 1", "x 1", "0 0.2", "Infinity 1"]).rows;
+  assert.deepEqual(rows.flat(), [-0, 1, 0, 0.3, Infinity, 1, NaN, 2]);
+  assert.throws(() => run(job, ["1 x"]), /NaN, which cannot be folded/);
+});
+
+test("lines are chosen, and no phase or run sees the state of another", () => {
+  const seen = new Set();
+  /** @type {any} */
+  const job = {
+    key: "text",
+    onlyLinesWith: "E",
+    seen,
+    map(/** @type {string} */ line, /** @type {any} */ emit) {
+      if (!this.seen.has(line)) emit(line);
+      this.seen.add(line);
+    },
+    reduce(/** @type {string} */ key, /** @type {any} */ _, /** @type {any} */ write) {
+      write(key, this.seen.size);
+    },
+  };
+  assert.deepEqual(run(job, ["E a", "b", "E a"]).rows, [["E a", 0]]);
+  assert.equal(seen.size, 0);
 });
 
 test("combiners and reducers", () => {
@@ -107,6 +162,8 @@ test("habits from elsewhere are named", () => {
     [{ async map() {} }, /cannot be async or generators/],
     [{ *reduce() {} }, /cannot be async or generators/],
     [{ fold: "average" }, /must be among/],
+    [{ fold: "max", value: "text" }, /can be counted, but not otherwise folded/],
+    [{ fold: "count" }, /can stand before `reduce`/],
     [{ group_by: 1 }, /`group_by` does nothing; the name is `groupBy`/],
     [{ descending: true }, /must be an array of the key's fields/],
     [{ columns: "word" }, /must be an array of names/],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 import pytest
 from modes import Echo, Failing, Longest, Places, Sales, Stems, Totals
@@ -60,6 +60,50 @@ def test_folds_are_exact() -> None:
         ("n", 3, Decimal("0.1"), Decimal("0.3"), Decimal("0.6"), 0.2, 0.1),
         ("s", 0, None, None, None, None, None),
     ]
+
+
+class Numbers(Job[float, float]):
+    fold = "sum"
+
+    def map(self, line: str) -> Iterator[tuple[float, float]]:
+        key, value = line.split()
+        yield float(key), float(value)
+
+
+def test_floats_sort_and_fold_as_in_the_host() -> None:
+    rows = run(Numbers, ["nan 1", "0 0.1", "-0 1", "nan 1", "0 0.2", "inf 1"]).rows
+    assert repr(rows) == "[(-0.0, 1.0), (0.0, 0.3), (inf, 1.0), (nan, 2.0)]"
+    with pytest.raises(OverflowError, match="nan, which cannot be folded"):
+        run(Numbers, ["1 nan"])
+
+
+def test_a_decimal_key_has_one_form() -> None:
+    class Prices(Job[tuple[Decimal, Decimal | None], None]):
+        def map(self, line: str) -> Iterator[tuple[tuple[Decimal, None], None]]:
+            yield (Decimal(line), None), None
+
+        def reduce(
+            self, key: tuple[Decimal, Decimal | None], values: Iterator[None]
+        ) -> Iterator[str]:
+            yield f"${key[0]}"
+
+    assert run(Prices, ["1.0e2", "2.50", "100", "0.00"]).rows == [("$0",), ("$2.5",), ("$100",)]
+
+
+def test_lines_are_chosen_and_no_phase_or_run_sees_the_state_of_another() -> None:
+    class Once(Job[str, None]):
+        only_lines_with = "E"
+        seen: ClassVar[set[str]] = set()
+
+        def map(self, line: str) -> Iterator[tuple[str, None]]:
+            if line not in self.seen:
+                self.seen.add(line)
+                yield line, None
+
+        def reduce(self, key: str, values: Iterator[None]) -> Iterator[tuple[str, int]]:
+            yield key, len(self.seen)
+
+    assert [run(Once, ["E a", "b", "E a"]).rows for _ in range(2)] == [[("E a", 0)]] * 2
 
 
 def test_combiners_and_reducers() -> None:
@@ -121,6 +165,8 @@ def test_wrong_pairs_are_refused(value_type: object, pair: object, complaint: st
         ({"combine": lambda job, key, values: iter([(key, 1)])}, "must return one value"),
         ({"reduce": lambda job, key, values: (key, 1)}, "must yield its rows"),
         ({"fold": "average"}, "must be among"),
+        ({"fold": "max", "value_type": str}, "can be counted, but not otherwise folded"),
+        ({"fold": "count", "reduce": lambda job, key, values: []}, "can stand before `reduce`"),
         ({"groupby": 1}, "`groupby` does nothing; the name is `group_by`"),
         ({"mapOnly": True}, "the name is `map_only`"),
         ({"descending": True}, "must list the key's fields"),

@@ -15,7 +15,7 @@ pub struct Group {
 
 fn compare(left: &Value, right: &Value) -> Ordering {
     match (left, right) {
-        (Value::Float(left), Value::Float(right)) if left != right => left.total_cmp(right),
+        (Value::Float(left), Value::Float(right)) => left.total_cmp(right),
         _ => left.partial_cmp(right).unwrap_or(Ordering::Equal),
     }
 }
@@ -40,6 +40,7 @@ pub fn group(plan: &Plan, mut pairs: Vec<Vec<Value>>) -> Vec<Group> {
 pub fn batch(plan: &Plan, groups: &[Group], group_by: Option<u32>) -> Groups {
     let kind = |field: &Field| field.kind.into();
     let shared = |at: usize| &groups[at].key[..group_by.map_or(plan.key.len(), |fields| fields as usize)];
+    let differs = |at: usize| shared(at).iter().zip(shared(at - 1)).any(|(own, other)| compare(own, other).is_ne());
     let ends = groups.iter().scan(0, |end, group| {
         *end += group.values.len() as u32;
         Some(end.to_le_bytes())
@@ -48,7 +49,7 @@ pub fn batch(plan: &Plan, groups: &[Group], group_by: Option<u32>) -> Groups {
         keys: block_of(plan.key.iter().map(kind), groups.iter().map(|group| &group.key)),
         values: block_of(plan.value.iter().map(kind), groups.iter().flat_map(|group| &group.values)),
         ends: ends.collect(),
-        opens: (0..groups.len()).map(|at| u8::from(at == 0 || shared(at) != shared(at - 1))).collect(),
+        opens: (0..groups.len()).map(|at| u8::from(at == 0 || differs(at))).collect(),
     }
 }
 
