@@ -165,6 +165,7 @@ impl<'a> Chain<'a> {
     pub fn rules<'s>(&'s self, stage: &'s Stage, inputs: &[Input]) -> Rules<'s> {
         Rules::new(&stage.plan, &self.run.reading, self.split_size(inputs), &stage.counters, self.monitor)
             .reading_ahead(self.budget.pending_output, self.budget.threads)
+            .among(self.run.jobs.len())
     }
 
     /// Reads the headers for a job that takes all of its inputs' columns, and configures it again.

@@ -285,6 +285,8 @@ fn a_point_that_may_separate_thousands_is_refused() {
 fn marks_padding_and_wrapped_names_make_no_keys_or_columns_of_their_own() {
     let by_position = "stats in -p key=#1 -p value=#2 -p ops=sum";
     assert_eq!(run_on("\u{FEFF}a,1\n\u{FEFF}a,1\n\u{FEFF}\"a\",1\n", by_position).rows(), "a\t3\n");
+    let twice = "\u{FEFF}\"n, m\",k,v\r\n\"x, y\",a,1\r\n".repeat(2);
+    assert_eq!(run_on(twice, SUM_OF_V).rows(), "a\t2\n");
     for row in ["\"a,b\",2", "\"ab,2", "\"a\"b,2"] {
         run_on(format!("k,v\n\u{FEFF}{row}\n"), SUM_OF_V).ends(1, ["in:2", "byte order mark"]);
     }

@@ -185,6 +185,8 @@ fn a_side_of_a_join_may_be_a_directory_or_empty() {
     assert_eq!(dir.run("join l/1 l -p on=id --header").rows(), "id\ta\ta_right\n1\tx\tx\n");
     dir.write("again", "id,a,a_right\n1,p,q\n");
     assert_eq!(dir.run("join l again -p on=id --header").rows(), "id\ta\ta_right_right\ta_right\n1\tx\tp\tq\n");
+    let names = "id\ta\ta_right\ta_right_right\ta_right_right_right\n";
+    assert!(dir.run("join again again -p on=id --header").rows().starts_with(names));
     dir.run("join l -p on=id").ends(2, ["two inputs"]);
     dir.run("join l/1 l/2 r -p on=id").ends(2, ["two inputs"]);
     dir.write("l/3", "id,z\n");
@@ -213,8 +215,19 @@ fn decimal_commas_pass_through_a_join() {
     assert_eq!(table.rows(), "id;v;shop\r\n1;-1,5;a\r\n2;2,25;a\r\n");
     dir.write("left", "id,v\n1,\"1,5\"\n2,\"1,200\"\n");
     dir.run(sum).ends(1, ["\"1,200\"", "may separate thousands"]);
-    dir.write("left", "id;v\n1;1,5\n2;1.200\n");
+    dir.write("left", "id;v\n1;1,5\n2;1.25\n");
     dir.run(sum).ends(1, ["mix decimal points and decimal commas"]);
+}
+
+#[test]
+fn a_join_hides_no_totals_and_no_thousands_from_the_next_job() {
+    let dir = Dir::with([("left", "id;v\n1;1.200\n2;950\n"), ("right", "id,shop\n1,a\n2,a\n")]);
+    let (join, sum) = ("join left right -p on=id -p how=left", "--then stats -p value=v -p ops=sum");
+    assert_eq!(dir.run(join).rows(), "1\t1.200\ta\n2\t950\ta\n");
+    dir.run(&format!("{join} {sum}")).ends(1, ["v \"1.200\" may separate thousands"]);
+    dir.write("left", "order,id,v\nx,1,1\ny,2,2\nTotal,,3\n");
+    dir.run(&format!("{join} {sum}")).ends(1, ["left:4", "row of totals"]);
+    assert_eq!(dir.run(&format!("{join} {sum} --skip-bad 1")).rows(), "3\n");
 }
 
 #[test]

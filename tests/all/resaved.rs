@@ -118,11 +118,10 @@ fn a_table_may_be_laid_out_in_any_common_way() {
         sample.is_the_same(format!("\u{FEFF}{header}\n\u{FEFF}{text}"));
         // Files from different programs, joined into one.
         let quoted = format!("\"{}\"", header.replace(',', "\",\""));
-        for (first, again) in
-            [(header, &*quoted), (&quoted, header), (header, &header.to_uppercase().replace(',', " , "))]
-        {
+        for (first, again) in [(header, &*quoted), (&quoted, header), (header, &header.to_uppercase())] {
             sample.is_the_same(format!("{first}\n{again}\n{rows}"));
         }
+        sample.is_refused(format!("{text}{}", sample.table(", ", same)), ["the header comes again with padding"]);
         sample.is_refused(sample.table("|", same), ["no header has the columns", "--delimiter"]);
         sample.is_refused(rows, ["no header has the columns", "the first row is"]);
         sample.is_refused(format!("{text}Total\n"), ["Total", "1 field"]);

@@ -79,7 +79,7 @@ impl Opened {
         };
         let mut reader = Reader::new(Some(decoded.source), 0, rules.reading.max_record as usize);
         let header = match rules.format {
-            InputFormat::Csv(columns) => csv::read_header(&mut reader, columns, rules.reading, input.exact)?,
+            InputFormat::Csv(columns) => csv::read_header(&mut reader, columns, rules, input.exact)?,
             _ if is_text && !input.exact => csv::skip_header(&mut reader, rules.reading.header_line.unwrap_or(0))?,
             _ => csv::Header::default(),
         };

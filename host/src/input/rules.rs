@@ -19,6 +19,8 @@ pub struct Rules<'a> {
     pub(super) counters: &'a Counters,
     pub(super) monitor: &'a Arc<Monitor>,
     pub(super) read_ahead: ReadAhead,
+    /// Whether the job is one of a chain, so that another may read its text as numbers.
+    pub(super) chained: bool,
 }
 
 impl<'a> Rules<'a> {
@@ -38,6 +40,7 @@ impl<'a> Rules<'a> {
             counters,
             monitor,
             read_ahead: ReadAhead::default(),
+            chained: false,
         }
     }
 
@@ -45,6 +48,12 @@ impl<'a> Rules<'a> {
     #[must_use]
     pub fn reading_ahead(self, bytes: usize, threads: usize) -> Self {
         Self { read_ahead: ReadAhead::new(bytes, threads), ..self }
+    }
+
+    /// Says how many jobs the run has.
+    #[must_use]
+    pub fn among(self, jobs: usize) -> Self {
+        Self { chained: jobs > 1, ..self }
     }
 
     /// The size of a task when the user names none: enough tasks for many cores, and none so small

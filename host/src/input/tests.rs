@@ -69,8 +69,9 @@ fn plain_csv(text: &[u8], separator: u8) -> Vec<Record> {
             };
             at += 1;
         }
-        let is_header = fields.iter().map(|field| field.trim_ascii()).eq([b"x", b"y", b"z"]);
-        if broken || state == State::Quoted {
+        let is_header = fields == [b"x", b"y", b"z"];
+        let names = fields.iter().map(|field| String::from_utf8_lossy(field).replace([' ', '"', '\n', '\r'], ""));
+        if broken || state == State::Quoted || !is_header && names.eq(["x", "y", "z"]) {
             records.push((start as u64, first_line, None));
         } else if !is_header && fields.iter().any(|field| !field.trim_ascii().is_empty()) {
             let wanted = (fields.len() == 3).then(|| vec![fields[2].clone(), fields[0].clone()]);

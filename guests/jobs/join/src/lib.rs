@@ -74,10 +74,10 @@ fn columns_of(argument: u32) -> Result<Vec<String>> {
 
 /// A later job could not pick a column whose name stands twice.
 fn named_apart(mut right: Vec<String>, left: &[String]) -> Vec<String> {
-    let taken: HashSet<_> = left.iter().chain(&right).cloned().collect();
+    let mut taken: HashSet<_> = left.iter().chain(&right).cloned().collect();
     let left: HashSet<_> = left.iter().collect();
     for name in right.iter_mut().filter(|name| left.contains(&**name)) {
-        while taken.contains(name) {
+        while !taken.insert(name.clone()) {
             name.push_str("_right");
         }
     }

@@ -62,15 +62,16 @@ pub fn check_title(
 }
 
 /// Refuses a file with semicolons if each point in a column stands before three digits, and something else
-/// says that it is no decimal mark.
-pub fn check_thousands(reader: &mut Reader, layout: &Layout) -> Result<()> {
-    if layout.separator != b';' || !layout.wanted.iter().any(|wanted| wanted.numeric) {
+/// says that it is no decimal mark. A `chained` job may pass its other columns on to be read as numbers.
+pub fn check_thousands(reader: &mut Reader, layout: &Layout, chained: bool) -> Result<()> {
+    let columns = || layout.wanted.iter().filter(|wanted| wanted.numeric || chained && !wanted.named);
+    if layout.separator != b';' || columns().next().is_none() {
         return Ok(());
     }
     let rows = sample(reader, b';')?;
     let rows = || rows.iter().map(|(_, row)| &row.fields).filter(|fields| fields.len() == layout.width);
     let is_number = |field: &[u8], mark| Decimal::parse(field.into(), mark).is_ok();
-    for wanted in layout.wanted.iter().filter(|wanted| wanted.numeric) {
+    for wanted in columns() {
         let numbers = rows().map(|fields| fields[wanted.field].trim_ascii()).filter(|field| is_number(field, b'.'));
         let (pointed, whole): (Vec<_>, Vec<_>) = numbers.partition(|field| field.contains(&b'.'));
         if pointed.is_empty() || !pointed.iter().all(|field| may_group_thousands(field, b'.')) {

@@ -4,8 +4,8 @@ use mrhost_wire::Decimal;
 
 use super::names::{Row, input_error, listed, peek_row};
 use super::{Layout, doubts};
-use crate::input::lines;
 use crate::input::reader::Reader;
+use crate::input::{Rules, lines};
 use crate::plan::CsvColumns;
 use crate::{Error, Limit, Reading, Result, Size, printable};
 
@@ -110,8 +110,8 @@ pub fn skip_header(reader: &mut Reader, header_line: u64) -> Result<Header> {
 }
 
 /// Consumes all that comes before the first row of data.
-pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading, exact: bool) -> Result<Header> {
-    let by_position = columns.by_position();
+pub fn read_header(reader: &mut Reader, columns: &CsvColumns, rules: &Rules<'_>, exact: bool) -> Result<Header> {
+    let (by_position, reading) = (columns.by_position(), rules.reading);
     let separators = match reading.delimiter {
         _ if exact => vec![b','],
         Some(separator) => vec![separator],
@@ -148,7 +148,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                         printable(text.trim_ascii_end(), 300)
                     ))
                 };
-                let layout = row.layout(columns, exact).map_err(shown)?;
+                let layout = row.layout(text, columns, exact).map_err(shown)?;
                 let line = header.lines + 1;
                 if !by_position {
                     header.lines += lines::count(text);
@@ -158,7 +158,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, reading: &Reading,
                     doubts::check_title(reader, row, [line, header.lines + 1], columns, &separators)?;
                 }
                 if reading.delimiter.is_none() {
-                    doubts::check_thousands(reader, &layout)?;
+                    doubts::check_thousands(reader, &layout, rules.chained)?;
                 }
                 return Ok(Header { layout: Some(layout), ..header });
             } else if by_position || exact || header_line.is_some() || header.title_rows >= MAX_TITLE_ROWS {

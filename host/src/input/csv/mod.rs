@@ -6,6 +6,7 @@ mod fields;
 mod header;
 mod names;
 mod numbers;
+mod repeat;
 mod rows;
 mod tokens;
 mod totals;
@@ -25,6 +26,8 @@ pub struct Wanted {
     /// Its place in a row.
     pub field: usize,
     pub numeric: bool,
+    /// Whether the job asked for it by name or position, and not as one of the others.
+    pub named: bool,
 }
 
 /// How the rows of one file are read.
@@ -33,8 +36,8 @@ pub struct Layout {
     /// How many fields a row has.
     pub width: usize,
     pub wanted: Vec<Wanted>,
-    /// The header's names without quotes or padding, to know it when it comes again. Empty if there is none.
-    pub names: Vec<Vec<u8>>,
+    /// The header as it is written, to know it when it comes again. Empty if there is none.
+    pub header: Vec<u8>,
     /// Whether spaces around a field are padding, as they are in the header.
     pub padded: bool,
     /// Whether every row is data, however it looks.

@@ -66,9 +66,14 @@ impl Row {
         }
     }
 
-    pub fn layout(&self, columns: &CsvColumns, exact: bool) -> Result<Layout> {
+    pub fn layout(&self, text: &[u8], columns: &CsvColumns, exact: bool) -> Result<Layout> {
         let named = |column: &CsvColumn| {
-            Ok(Wanted { name: column.name.clone(), field: self.place_of(column)?, numeric: column.numeric })
+            Ok(Wanted {
+                name: column.name.clone(),
+                field: self.place_of(column)?,
+                numeric: column.numeric,
+                named: true,
+            })
         };
         let mut wanted = columns.named.iter().map(named).collect::<Result<Vec<_>>>()?;
         let by_position = columns.by_position();
@@ -82,17 +87,18 @@ impl Row {
                 let name = name.map_err(|_| {
                     input_error("the header is not valid text; name the file's encoding with --encoding")
                 })?;
-                wanted.push(Wanted { name, field, numeric: false });
+                wanted.push(Wanted { name, field, numeric: false, named: false });
             }
         }
         let guessed = !by_position && !exact;
         let padded = guessed && self.fields.iter().any(|field| field.trim_ascii().len() != field.len());
-        let names = self.fields.iter().filter(|_| guessed).map(|name| tokens::unpadded(name[..].into()).to_vec());
+        let header = text.strip_suffix(b"\n").unwrap_or(text);
+        let header = if guessed { header.strip_suffix(b"\r").unwrap_or(header).to_vec() } else { Vec::new() };
         Ok(Layout {
             separator: self.separator,
             width: self.fields.len(),
             wanted,
-            names: names.collect(),
+            header,
             padded,
             exact,
             decimal_mark: OnceLock::new(),

@@ -1,8 +1,7 @@
 //! Telling rows of data from blank rows, repeated headers and broken rows.
 
-use mrhost_wire::Bytes;
-
 use super::Layout;
+use super::repeat::{FirstWord, is_header};
 use super::tokens::{self, Tokens};
 use crate::input::Fault;
 use crate::input::lines::{self, BYTE_ORDER_MARK};
@@ -25,28 +24,17 @@ fn is_line_end(byte: u8) -> bool {
 /// Finds the rows if all of them are plainly data, which takes only a look at the start and the end of each.
 #[inline(never)]
 fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>) -> bool {
-    const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
-    let (ends, width, separator) = (tokens.ends.get(), layout.width, layout.separator);
+    let (ends, width, word) = (tokens.ends.get(), layout.width, FirstWord::of(layout));
     if ends.len() != tokens.rows * width || !tokens.malformed.get().is_empty() || tokens.inside {
         return false;
     }
-    // A header shows itself by the first word of its first name, with one of these after it.
-    let ends_word = |byte: u8| byte <= b'"' || byte == separator;
-    let word = layout.names.first().and_then(|name| name.split(|&byte| ends_word(byte)).next()).unwrap_or_default();
-    let (word_head, compared) =
-        (Bytes::from(word).head() as u64, !(u64::MAX << (8 * word.len().clamp(1, 7))) & !LOWER_CASE);
     let mut start = 0;
     rows.resize(tokens.rows, Row { start: 0, first: 0 });
     for (number, (row, ends)) in rows.iter_mut().zip(ends.chunks_exact(width)).enumerate() {
         *row = Row { start: start as u32, first: (number * width) as u32 };
         let end = ends[width - 1] as usize;
-        let head = u64::from_le_bytes(Bytes::within(text, start..end).window());
-        let quoted = head as u8 == b'"';
-        let head = if quoted { head >> 8 } else { head };
-        let maybe_header = (head ^ word_head) & compared == 0
-            && text.get(start + usize::from(quoted) + word.len()).is_some_and(|&byte| ends_word(byte));
-        if (ends_word(head as u8) || head as u8 == BYTE_ORDER_MARK[0] || maybe_header)
-            && (text[start..].starts_with(BYTE_ORDER_MARK) || skipped_as(text, start, ends, layout).is_some())
+        if (word.or_none_begins(text, start) || text[start] == BYTE_ORDER_MARK[0])
+            && !is_data(text, start, ends, layout)
         {
             return false;
         }
@@ -59,21 +47,15 @@ fn find_plain(text: &[u8], tokens: &Tokens, layout: &Layout, rows: &mut Vec<Row>
     true
 }
 
-/// What a row is counted as, if it is not data.
+fn is_blank(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> bool {
+    !layout.exact && tokens::fields(text, start, ends).all(tokens::is_empty)
+}
+
+/// Whether a row of the right width is data as it stands.
 #[inline(never)]
-fn skipped_as(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> Option<Counter> {
-    let is_name = |(field, name): (Bytes<'_>, &Vec<u8>)| {
-        field.len() >= name.len() && tokens::unpadded(tokens::unquoted(field)[..].into()).eq_ignore_ascii_case(name)
-    };
-    if layout.exact {
-        None
-    } else if tokens::fields(text, start, ends).all(tokens::is_empty) {
-        Some(Counter::BlankRows)
-    } else {
-        let is_header =
-            ends.len() == layout.names.len() && tokens::fields(text, start, ends).zip(&layout.names).all(is_name);
-        is_header.then_some(Counter::RepeatedHeaders)
-    }
+fn is_data(text: &[u8], start: usize, ends: &[u32], layout: &Layout) -> bool {
+    let row = &text[start..ends[layout.width - 1] as usize];
+    !(row.starts_with(BYTE_ORDER_MARK) || is_blank(text, start, ends, layout) || is_header(row, layout, true))
 }
 
 /// Finds the rows of data. Others are counted, or become faults.
@@ -106,8 +88,15 @@ pub fn find(
                 start,
                 "text follows a closing quote; inside quotes, a quote is written twice",
             ));
-        } else if let Some(counter) = skipped_as(text, start, ends, layout) {
-            counters.add(counter, 1);
+        } else if is_blank(text, start, ends, layout) {
+            counters.add(Counter::BlankRows, 1);
+        } else if (is_marked || ends.len() == layout.width) && is_header(&text[start..end], layout, true) {
+            if layout.padded || is_header(&text[start..end], layout, false) {
+                counters.add(Counter::RepeatedHeaders, 1);
+            } else {
+                let why = "the header comes again with padding, which the rows under it may have too";
+                faults.push(Fault::bad_record(start, format!("{why}; name joined files one by one")));
+            }
         } else if is_marked
             && text[start] == b'"'
             && tokens::simply_quoted(text[start..ends[0] as usize].into()).is_none()
@@ -120,9 +109,9 @@ pub fn find(
             rows.push(Row { start: start as u32, first });
         } else {
             let noun = if ends.len() == 1 { "field" } else { "fields" };
-            let model = match &layout.names[..] {
+            let model = match &layout.header[..] {
                 [] => "the first row".into(),
-                names => format!("the header ({})", printable(names.join(&layout.separator), 60)),
+                header => format!("the header ({})", printable(header, 60)),
             };
             let is_comma = layout.width == 1 && layout.separator == b',';
             let hint = if is_comma { " (for one column with decimal commas, add --delimiter ';')" } else { "" };

@@ -24,7 +24,7 @@ fn label<'a>(line: &'a [u8], separator: u8, tokens: &mut Tokens) -> Option<(usiz
     Some((at, &line[field.range()]))
 }
 
-/// The fault of the last row of `text` above any notes, if that is labelled as totals and the job will not see the label.
+/// The fault of the last row of `text` above any notes, if that is labelled as totals in a column that the job did not name.
 pub fn find_totals(text: &[u8], layout: &Layout) -> Option<Fault> {
     if layout.exact || layout.width == 1 {
         return None;
@@ -38,7 +38,7 @@ pub fn find_totals(text: &[u8], layout: &Layout) -> Option<Fault> {
         .take_while(|(start, _)| text.len() - start < TAIL_BYTES)
         .find_map(|(start, line)| Some((start, label(line, layout.separator, &mut tokens)?)))?;
     let label = str::from_utf8(field).ok()?.trim_matches([' ', '"', ':']);
-    let is_unseen = layout.wanted.iter().all(|wanted| wanted.field != at);
+    let is_unseen = layout.wanted.iter().all(|wanted| !wanted.named || wanted.field != at);
     (is_unseen && LABELS.iter().any(|known| known.eq_ignore_ascii_case(label))).then(|| {
         let why = "looks like a row of totals, which would count the others twice; if it is data, label it otherwise";
         Fault::bad_record(start, format!("\"{label}\" {why}"))
