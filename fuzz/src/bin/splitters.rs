@@ -12,6 +12,8 @@ use mrhost::{ErrorKind, Input, Reading};
 use mrhost_fuzz::{Value, plan, values};
 use mrhost_wire::{Decimal, is_missing};
 
+const MARK: &[u8] = b"\xEF\xBB\xBF";
+
 #[derive(Debug, PartialEq)]
 enum Item {
     Record(Vec<Value>),
@@ -30,6 +32,8 @@ struct Row {
     fields: Vec<Vec<u8>>,
     malformed: bool,
     unclosed: bool,
+    /// Whether a byte order mark was dropped from its start.
+    marked: bool,
 }
 
 /// Cuts `text` into rows. Without a separator, quotes mean nothing.
@@ -75,12 +79,22 @@ fn plain_rows(text: &[u8], separator: Option<u8>) -> Vec<Row> {
 
 /// What a row under the header `a,b,c` is to a job that wants the texts `a` and `c` and the number `b`.
 fn csv_item(row: &Row, text: &[u8], separator: u8, file_mark: &mut Option<u8>) -> Option<Item> {
-    let written = &text[row.start..row.end];
-    let is_header = written.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(written).eq_ignore_ascii_case(&text[..5]);
-    if !row.malformed && (is_header || row.fields.iter().all(|field| field.trim_ascii().is_empty())) {
+    let (written, mut fields) = (&text[row.start..row.end], row.fields.clone());
+    let mut hides_quote = false;
+    if row.marked && written.starts_with(b"\"") {
+        hides_quote = !matches!(&fields[0][1..], [inner @ .., b'"'] if !inner.contains(&b'"'));
+        fields[0] = fields[0].get(1..fields[0].len() - 1).unwrap_or_default().into();
+    }
+    let is_header_without = |wrapping: &[char]| {
+        let text = String::from_utf8_lossy(written).to_ascii_lowercase();
+        let names = text.split(char::from(separator)).map(|name| name.trim_matches(wrapping));
+        (row.marked || fields.len() == 3) && names.eq(["a", "b", "c"])
+    };
+    if !row.malformed && (is_header_without(&['"']) || fields.iter().all(|field| field.trim_ascii().is_empty())) {
         return None;
     }
-    let (false, [a, b, c]) = (row.malformed, &row.fields[..]) else { return Some(Item::Bad(row.line)) };
+    let is_bad = row.malformed || hides_quote || is_header_without(&['"', ' ', '\t', '\n', '\r', '\x0c']);
+    let (false, [a, b, c]) = (is_bad, &fields[..]) else { return Some(Item::Bad(row.line)) };
     let mark = b.iter().copied().find(|byte| separator == b';' && b".,".contains(byte));
     Some(match Decimal::parse(b[..].into(), mark.unwrap_or(b'.')) {
         Err(_) if !is_missing(b) => Item::Bad(row.line),
@@ -107,7 +121,17 @@ fn plain_items(text: &[u8], format: &InputFormat, separator: u8, max_record: usi
         InputFormat::Lines if str::from_utf8(&row.fields[0]).is_err() => Some(Item::Bad(row.line)),
         _ => Some(Item::Record(vec![Value::String(row.fields[0].clone())])),
     };
-    let rows = plain_rows(text, is_csv.then_some(separator));
+    let mut rows = plain_rows(text, is_csv.then_some(separator));
+    for row in rows.iter_mut().filter(|row| *format != InputFormat::ByteLines && text[row.start..].starts_with(MARK)) {
+        // A plain line is measured and checked with its mark.
+        let is_whole = row.end - row.start <= max_record && str::from_utf8(&row.fields[0]).is_ok();
+        if is_csv && !row.unclosed || is_whole && !is_csv {
+            while row.fields[0].starts_with(MARK) && !(is_csv && row.marked) {
+                row.fields[0].drain(..MARK.len());
+                (row.start, row.marked) = (row.start + MARK.len(), true);
+            }
+        }
+    }
     let items = rows.iter().map(|row| row.start as u64).zip(rows.iter().map(item));
     up_to_the_first_fatal(items.filter_map(|(offset, item)| Some((offset, item?))).collect())
 }
@@ -140,7 +164,8 @@ fn fuzz(mut data: Unstructured<'_>) -> Result<()> {
     let long_line = if is_long { " ".repeat((64 << 10) - split_size as usize) + "\n" } else { String::new() };
     let (body, split_size) =
         ([long_line.as_bytes(), body].concat(), if is_long { 999 * split_size } else { split_size });
-    let reading = Reading { max_record, ..Reading::default() };
+    // A named separator also says that no point separates thousands.
+    let reading = Reading { max_record, delimiter: (mode < 4).then_some(separator), ..Reading::default() };
     let input = |text: &[u8]| {
         if is_stream { Input::stream("in", Cursor::new(text.to_vec())) } else { Input::bytes("in", text) }
     };
