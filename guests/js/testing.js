@@ -11,11 +11,6 @@ import { rowsOf, Shape, show } from "./shapes.js";
 
 /** @typedef {{ key: any[], values: any[][] }} Group */
 
-/** @type {Map<unknown, (collection: any) => unknown>} */
-const COPIES = new Map();
-COPIES.set(Array, (array) => [...array]).set(Object, (object) => ({ ...object }));
-COPIES.set(Set, (set) => new Set(set)).set(Map, (map) => new Map(map));
-
 /**
  * @param {AnyJob} job
  * @param {Record<string, unknown>} given
@@ -131,7 +126,7 @@ class TestHost {
  */
 function inputBlock({ input = "lines", onlyLinesWith = "" }, records, host) {
   if (typeof input === "string") {
-    const spelled = (/** @type {any} */ line) => `,${typeof line === "string" ? encoder.encode(line) : line},`;
+    const spelled = (/** @type {any} */ line) => `,${(typeof line === "string" ? encoder.encode(line) : line).join()},`;
     const wanted = records.filter((line) => !onlyLinesWith || spelled(line).includes(spelled(onlyLinesWith)));
     const rows = wanted.map((record) => [record]);
     return blockOf([input === "lines" ? "text" : "bytes"], rows);
@@ -213,17 +208,39 @@ function shuffle(runner, pairs, host) {
 }
 
 /**
- * The job with copies of the collections that it declares, as each instance in a real run has its own.
- * @param {AnyJob} job
- * @returns {AnyJob}
+ * What puts a collection back as it is now. It does nothing to any other value.
+ * @param {any} value
+ * @returns {() => void}
  */
-function apart(job) {
-  const own = Object.create(job);
-  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(job))) {
-    const copy = COPIES.get(value?.constructor)?.(value);
-    if (copy) Object.defineProperty(own, name, { value: copy, writable: true, enumerable: true, configurable: true });
+function restorer(value) {
+  if (value instanceof Set || value instanceof Map) {
+    const entries = [...value.entries()];
+    return () => {
+      value.clear();
+      entries.forEach(([key, item]) => (value instanceof Set ? value.add(item) : value.set(key, item)));
+    };
   }
-  return own;
+  if (![Array, Object].includes(value?.constructor) || Object.isFrozen(value)) return () => {};
+  const properties = Object.getOwnPropertyDescriptors(value);
+  return () => {
+    Object.keys(value).forEach((name) => Object.hasOwn(properties, name) || delete value[name]);
+    Object.defineProperties(value, properties);
+  };
+}
+
+/**
+ * Runs a phase, and undoes what it did to the collections that the job declares. In a real run each instance has its own.
+ * @template T
+ * @param {AnyJob} job
+ * @param {() => T} phase
+ */
+function apart(job, phase) {
+  const restorers = Object.values(Object.getOwnPropertyDescriptors(job)).map(({ value }) => restorer(value));
+  try {
+    return phase();
+  } finally {
+    restorers.forEach((restore) => restore());
+  }
 }
 
 /**
@@ -234,21 +251,23 @@ function apart(job) {
 export function run(job, records, params = {}) {
   const [host, given] = [new TestHost(), argumentsOf(job, params)];
   // As in a real run, no phase sees what another keeps in `this`.
-  const runners = [0, 1, 2].map(() => new Runner(apart(job), given, host));
+  const runners = [0, 1, 2].map(() => new Runner(job, given, host));
   const [mapper, combiner, reducer] = runners;
   const [{ plan }, pair, block] = [
     mapper,
     [...mapper.key.fields, ...mapper.value.fields],
     inputBlock(mapper.job, [...records], host),
   ];
-  mapper.begin({ file: 0, parts: 1 });
-  mapper.map(block, 0);
-  mapper.finish();
+  apart(job, () => {
+    mapper.begin({ file: 0, parts: 1 });
+    mapper.map(block, 0);
+    mapper.finish();
+  });
   let rows = host.take(pair);
-  const groups = plan.reduce === "skip" ? undefined : shuffle(combiner, rows, host);
+  const groups = plan.reduce === "skip" ? undefined : apart(job, () => shuffle(combiner, rows, host));
   if (groups && plan.reduce !== "identity") {
     host.batches = [batchOf(reducer, groups, plan.groupBy)];
-    reducer.reduce();
+    apart(job, () => reducer.reduce());
     rows = host.take(reducer.job.reduce ? undefined : pair);
   } else {
     rows = groups?.flatMap(({ key, values }) => values.map((value) => [...key, ...value])) ?? rows;

@@ -146,6 +146,13 @@ impl<'a> Chain<'a> {
             }
             columns.clone_from(&stage.columns);
         }
+        let mut numbers = Vec::new();
+        for stage in stages.iter_mut().rev() {
+            stage.later_numbers.clone_from(&numbers);
+            if let InputFormat::Csv(csv) = &stage.plan.input {
+                numbers.extend(csv.named.iter().filter(|column| column.numeric).cloned());
+            }
+        }
         if stages.is_empty() { Err(Error::usage("there is no job to run")) } else { Ok(stages) }
     }
 
@@ -165,7 +172,7 @@ impl<'a> Chain<'a> {
     pub fn rules<'s>(&'s self, stage: &'s Stage, inputs: &[Input]) -> Rules<'s> {
         Rules::new(&stage.plan, &self.run.reading, self.split_size(inputs), &stage.counters, self.monitor)
             .reading_ahead(self.budget.pending_output, self.budget.threads)
-            .among(self.run.jobs.len())
+            .before_readers_of(&stage.later_numbers)
     }
 
     /// Reads the headers for a job that takes all of its inputs' columns, and configures it again.

@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::{Configured, Environment, Instance};
-use crate::plan::{Combine, Field, Fields, Folds, InputFormat, Kind, Partitioning, Plan, Reduce, keep_their_type};
+use crate::plan::{
+    Combine, CsvColumn, Field, Fields, Folds, InputFormat, Kind, Partitioning, Plan, Reduce, keep_their_type,
+};
 use crate::report::{Counters, PhaseSeconds, StageReport};
 use crate::shuffle::{Combining, Schema};
 use crate::{Argument, Error, Monitor, ParameterKind, Plugin, Result, printable};
@@ -143,6 +145,8 @@ pub struct Stage {
     pub hidden: usize,
     pub columns: Vec<String>,
     pub verbatim: bool,
+    /// The columns that later jobs read as numbers, where the whole chain has been planned.
+    pub later_numbers: Vec<CsvColumn>,
     pub counters: Arc<Counters>,
     pub monitor: Arc<Monitor>,
 }
@@ -234,6 +238,7 @@ impl Stage {
             hidden: last.plan.hidden,
             columns: last.plan.columns.clone(),
             verbatim: last.plan.verbatim,
+            later_numbers: Vec::new(),
             schema,
             counters: environment.counters,
             monitor: environment.monitor,

@@ -246,7 +246,9 @@ fn a_last_row_of_totals_is_a_bad_record_where_the_job_hides_it() {
         sum(&table, "").as_flattened().iter().for_each(|run| run.ends(1, ["in:4", "\"TOTAL\"", "row of totals"]));
         sum(&table, "--skip-bad 1").as_flattened().iter().for_each(|run| assert_eq!(run.rows(), "3\n"));
     }
-    for row in ["\"\",\"Total\",1", "\u{FEFF}Total,,1"] {
+    for row in
+        ["\"\",\"Total\",1", "\u{FEFF}Total,,1", "Total sales,,1", "合计：,,1", "All,,1\nSource:,table 2,\n,ONS,"]
+    {
         sum(&format!("k,n,v\na,b,1\n{row}\n"), "")
             .as_flattened()
             .iter()

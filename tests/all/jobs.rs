@@ -129,7 +129,11 @@ fn pv_uv_finds_the_client_and_the_path_in_each_layout() {
     let clients =
         ["::1 - -", "::1 - ana lee", "::1 id ana", "shop.example:443 ::1 - -", "::1, 192.0.2.9 - -", "::2 - -"];
     assert_eq!(run_on(log(&clients.map(|who| (who, "GET /"))), "pv-uv in").rows(), "20150517\t6\t2\n");
-    run_on(log(&[("shop.example ::1 - -", "GET /")]), "pv-uv in").ends(1, ["in:1", "access log"]);
+    let clients = ["::1 - -", "shop.example:80 ::1, 192.0.2.9 - -", "\0\0::1 - -"];
+    assert_eq!(run_on(log(&clients.map(|who| (who, "GET /"))), "pv-uv in").rows(), "20150517\t3\t1\n");
+    for who in ["shop.example ::1 - -", "2001:db8::1 192.0.2.9 - -"] {
+        run_on(log(&[(who, "GET /")]), "pv-uv in").ends(1, ["in:1", "access log"]);
+    }
     let requests = ["GET /a?b=c HTTP/1.1", "GET /a", "GET /a\\\"b HTTP/1.0", "-", "", "\\x16\\x03"];
     let outcome = run_on(log(&requests.map(|request| ("::1 - -", request))), "pv-uv in -p by=path");
     assert_eq!(outcome.rows(), "-\t3\t1\n/a\t2\t1\n/a\\\"b\t1\t1\n");
@@ -225,6 +229,9 @@ fn a_join_hides_no_totals_and_no_thousands_from_the_next_job() {
     let (join, sum) = ("join left right -p on=id -p how=left", "--then stats -p value=v -p ops=sum");
     assert_eq!(dir.run(join).rows(), "1\t1.200\ta\n2\t950\ta\n");
     dir.run(&format!("{join} {sum}")).ends(1, ["v \"1.200\" may separate thousands"]);
+    dir.write("left", "id;code;v\n1;1.100;2,5\n2;1.200;3,5\n");
+    assert_eq!(dir.run(&format!("{join} {sum}")).rows(), "6\n");
+    dir.run(&format!("{join} --then stats -p value=w")).ends(1, ["columns w; its columns are id,code,v,shop"]);
     dir.write("left", "order,id,v\nx,1,1\ny,2,2\nTotal,,3\n");
     dir.run(&format!("{join} {sum}")).ends(1, ["left:4", "row of totals"]);
     assert_eq!(dir.run(&format!("{join} {sum} --skip-bad 1")).rows(), "3\n");

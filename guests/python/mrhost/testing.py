@@ -1,9 +1,9 @@
 """Runs a job on a few records in plain Python, for unit tests."""
 
-import copy
 import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import MAX_PREC, Decimal, localcontext
 from fractions import Fraction
@@ -162,11 +162,17 @@ def _shuffle(runner: Runner, pairs: list[Row], host: _Host) -> list[tuple[Row, l
     return groups
 
 
-def _apart(job: type[Job[Any, Any]]) -> type[Job[Any, Any]]:
-    """The job with copies of its class's collections, as each instance of a real run has them."""
-    found = {name: getattr(job, name) for name in dir(job) if not name.startswith("__")}
-    own = {name: copy.copy(v) for name, v in found.items() if isinstance(v, list | set | dict)}
-    return type(job.__name__, (job,), own) if own else job
+@contextmanager
+def _apart(job: type) -> Iterator[None]:
+    """Undoes what a phase does to the class's collections. A real instance has its own."""
+    found = [getattr(job, name) for name in dir(job) if not name.startswith("__")]
+    saved: list[Any] = [(own, own.copy()) for own in found if isinstance(own, list | set | dict)]
+    try:
+        yield
+    finally:
+        for own, before in saved:
+            own.clear()
+            (own.extend if isinstance(own, list) else own.update)(before)
 
 
 def run(job: type[Job[Any, Any]], records: Iterable[Any], /, **params: object) -> Outcome:
@@ -178,19 +184,22 @@ def run(job: type[Job[Any, Any]], records: Iterable[Any], /, **params: object) -
     host, arguments = _Host(), _arguments(job, params)
     with localcontext(prec=MAX_DIGITS):
         # As in a real run, no phase sees the state of another.
-        mapper, combiner, reducer = (Runner(_apart(job), arguments, host) for _ in range(3))
+        mapper, combiner, reducer = (Runner(job, arguments, host) for _ in range(3))
         plan, block = mapper.plan, _input(mapper.job, list(records), host)
-        mapper.begin(0, 1)
-        mapper.map(block, 0)
-        mapper.finish()
+        with _apart(job):
+            mapper.begin(0, 1)
+            mapper.map(block, 0)
+            mapper.finish()
         rows = [pair[: len(plan.key.fields) + len(plan.value.fields)] for pair in host.take()]
         if plan.reduce != "skip":
-            groups = _shuffle(combiner, rows, host)
+            with _apart(job):
+                groups = _shuffle(combiner, rows, host)
             rows = [key + value for key, values in groups for value in values]
         if plan.reduce in ("skip", "identity"):
             rows = [row[mapper.job.hide :] for row in rows]
         else:
             host.batches = [_groups(reducer, groups, mapper.job.group_by)]
-            reducer.reduce()
+            with _apart(job):
+                reducer.reduce()
             rows = host.take()
     return Outcome(rows, dict(mapper.counters + combiner.counters + reducer.counters))

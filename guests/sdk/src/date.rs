@@ -9,7 +9,7 @@ use crate::{Bytes, Error, Text};
 /// A calendar date. It is written as eight digits, such as `20160101`, which sort by time.
 ///
 /// It is read from any spelling that can mean only one day: `20160101`, `2016-01-01`, `2016/1/1`,
-/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A weekday, and a time after the date,
+/// `2016年1月1日`, `1 Jan 2016`, `Jan 1, 2016` or `01/Jan/2016`. A weekday, and a time after the date or before its year,
 /// are ignored.
 /// `01/02/2016` is refused, since either number may be the month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -151,6 +151,17 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The words of a date, without a time and what follows that, up to any year.
+fn untimed(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_time = false;
+    text.split_whitespace().filter(move |word| {
+        let digits = word.bytes().take_while(u8::is_ascii_digit).count();
+        in_time |= matches!(digits, 1 | 2) && word[digits..].starts_with(':');
+        in_time &= !(digits == 4 && word.len() == 4);
+        !in_time
+    })
+}
+
 /// The number, from 1, of the one of `names` that `name` spells or abbreviates.
 fn number_among(names: &[&str], name: &str) -> Option<u8> {
     let matches =
@@ -164,8 +175,10 @@ impl FromStr for Date {
     fn from_str(text: &str) -> Result<Self, Error> {
         let shown = &text[..text.floor_char_boundary(80)];
         let small = |token: &str| token.parse::<u8>().ok().filter(|_| token.len() <= 2);
-        let mut tokens = tokens(text)
-            .filter(|token| !["st", "nd", "rd", "th"].contains(token) && number_among(&WEEKDAYS, token).is_none());
+        let is_ordinal = |token: &str| ["st", "nd", "rd", "th"].iter().any(|end| end.eq_ignore_ascii_case(token));
+        let mut tokens = untimed(text)
+            .flat_map(tokens)
+            .filter(|token| !is_ordinal(token) && number_among(&WEEKDAYS, token).is_none());
         let [a, b, c] = [(); 3].map(|()| tokens.next().unwrap_or_default());
         let (year, month, day) = match (a.len(), number_among(&MONTHS, a), number_among(&MONTHS, b)) {
             (8, None, _) if b.is_empty() || b == "T" || text.contains(':') => (&a[..4], small(&a[4..6]), &a[6..]),
@@ -203,7 +216,8 @@ mod tests {
     fn every_clear_spelling_gives_the_day() {
         let spellings = "20160209|2016-02-09|2016/2/9| 2016.02.09 |2016-02-09T10:00:00Z|2016/2/9 0:00|2016年2月9日|\
                          9 Feb 2016|February 9th, 2016|09/Feb/2016|09-FEB-2016|20160209 10:00|\
-                         Tuesday, February 9, 2016|Tue, 09 Feb 2016 10:00:00 GMT";
+                         Tuesday, February 9, 2016|Tue, 09 Feb 2016 10:00:00 GMT|\
+                         Tue Feb  9 10:00:00 UTC 2016|Tue Feb 09 10:00:00 +0000 2016|9TH FEB 2016|09FEB2016:10:00:00";
         for text in spellings.split('|') {
             assert_eq!(read(text).as_deref(), Ok("20160209"), "{text}");
         }
@@ -215,7 +229,7 @@ mod tests {
         for text in ["9-Feb-16", "Feb 9, 16"] {
             assert!(read(text).unwrap_err().contains("four digits"), "{text}");
         }
-        for text in ["20161301", "2016-02-30", "42370", "2016-01", "today", "2016010a", "20160101.5"] {
+        for text in ["20161301", "2016-02-30", "42370", "2016-01", "2016-01 10:00", "today", "2016010a", "20160101.5"] {
             assert!(read(text).unwrap_err().contains("is not a date"), "{text}");
         }
     }

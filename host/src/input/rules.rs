@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Input;
-use crate::plan::{InputFormat, Plan};
+use crate::plan::{CsvColumn, InputFormat, Plan};
 use crate::report::Counters;
 use crate::storage::ReadAhead;
 use crate::{Monitor, Reading};
@@ -19,8 +19,8 @@ pub struct Rules<'a> {
     pub(super) counters: &'a Counters,
     pub(super) monitor: &'a Arc<Monitor>,
     pub(super) read_ahead: ReadAhead,
-    /// Whether the job is one of a chain, so that another may read its text as numbers.
-    pub(super) chained: bool,
+    /// The columns that later jobs read as numbers.
+    pub(super) later_numbers: &'a [CsvColumn],
 }
 
 impl<'a> Rules<'a> {
@@ -40,7 +40,7 @@ impl<'a> Rules<'a> {
             counters,
             monitor,
             read_ahead: ReadAhead::default(),
-            chained: false,
+            later_numbers: &[],
         }
     }
 
@@ -50,10 +50,9 @@ impl<'a> Rules<'a> {
         Self { read_ahead: ReadAhead::new(bytes, threads), ..self }
     }
 
-    /// Says how many jobs the run has.
     #[must_use]
-    pub fn among(self, jobs: usize) -> Self {
-        Self { chained: jobs > 1, ..self }
+    pub fn before_readers_of(self, later_numbers: &'a [CsvColumn]) -> Self {
+        Self { later_numbers, ..self }
     }
 
     /// The size of a task when the user names none: enough tasks for many cores, and none so small

@@ -107,6 +107,21 @@ test("lines are chosen, and no phase or run sees the state of another", () => {
   };
   assert.deepEqual(run(job, ["E a", "b", "E a"]).rows, [["E a", 0]]);
   assert.equal(seen.size, 0);
+  const [list, counts] = [["kept"], { kept: 1 }];
+  const bytes = {
+    input: "byte-lines",
+    key: "bytes",
+    onlyLinesWith: "E",
+    list,
+    counts,
+    map(/** @type {Uint8Array} */ line, /** @type {any} */ emit) {
+      emit(line);
+      this.list.unshift("new");
+      Object.assign(this.counts, { kept: 2, added: 1 });
+    },
+  };
+  assert.equal(run(/** @type {any} */ (bytes), [Buffer.from("E a"), Buffer.from("b")]).rows.length, 1);
+  assert.deepEqual([list, counts], [["kept"], { kept: 1 }]);
 });
 
 test("combiners and reducers", () => {

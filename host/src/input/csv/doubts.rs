@@ -4,12 +4,12 @@ use std::io::Cursor;
 
 use mrhost_wire::Decimal;
 
-use super::Layout;
 use super::names::{Row, input_error, listed, peek_row};
 use super::numbers::may_group_thousands;
+use super::{Layout, Wanted};
 use crate::input::lines;
 use crate::input::reader::Reader;
-use crate::plan::CsvColumns;
+use crate::plan::{CsvColumn, CsvColumns};
 use crate::{Error, Result, printable};
 
 const SAMPLE_BYTES: usize = 8 << 10;
@@ -62,9 +62,15 @@ pub fn check_title(
 }
 
 /// Refuses a file with semicolons if each point in a column stands before three digits, and something else
-/// says that it is no decimal mark. A `chained` job may pass its other columns on to be read as numbers.
-pub fn check_thousands(reader: &mut Reader, layout: &Layout, chained: bool) -> Result<()> {
-    let columns = || layout.wanted.iter().filter(|wanted| wanted.numeric || chained && !wanted.named);
+/// says that it is no decimal mark. It looks at the columns that a job passes on too, if they may be `later_numbers`.
+pub fn check_thousands(reader: &mut Reader, layout: &Layout, later_numbers: &[CsvColumn]) -> Result<()> {
+    // A job may add to a name, to keep it apart from another.
+    let may_be = |later: &CsvColumn, name: &str| {
+        later.position().is_some() || later.name.to_lowercase().starts_with(&name.to_lowercase())
+    };
+    let is_read_later =
+        |wanted: &Wanted| !wanted.named && later_numbers.iter().any(|later| may_be(later, &wanted.name));
+    let columns = || layout.wanted.iter().filter(|wanted| wanted.numeric || is_read_later(wanted));
     if layout.separator != b';' || columns().next().is_none() {
         return Ok(());
     }

@@ -41,10 +41,13 @@ impl Tried {
     }
 }
 
-fn no_header(columns: &CsvColumns, reading: &Reading, tried: &Tried) -> Error {
+fn no_header(columns: &CsvColumns, reading: &Reading, tried: &Tried, exact: bool) -> Error {
     let (first_row, (_, widest_line, widest)) = (tried.first.as_deref().unwrap_or_default(), &tried.widest);
     let names = listed(columns.named.iter().map(|column| &column.name));
     let shown = printable(first_row.trim_ascii_end(), 300);
+    if exact {
+        return input_error(format!("it lacks one of the columns {names}; its columns are {shown}"));
+    }
     let error =
         match reading.header_line {
             _ if columns.by_position() => input_error("its first row has unbalanced quotes").with_detail(shown),
@@ -158,11 +161,11 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, rules: &Rules<'_>,
                     doubts::check_title(reader, row, [line, header.lines + 1], columns, &separators)?;
                 }
                 if reading.delimiter.is_none() {
-                    doubts::check_thousands(reader, &layout, rules.chained)?;
+                    doubts::check_thousands(reader, &layout, rules.later_numbers)?;
                 }
                 return Ok(Header { layout: Some(layout), ..header });
             } else if by_position || exact || header_line.is_some() || header.title_rows >= MAX_TITLE_ROWS {
-                return Err(no_header(columns, reading, &tried));
+                return Err(no_header(columns, reading, &tried, exact));
             }
         }
         header.title_rows += usize::from(!blank && header_line != Some(header.lines + 1));
@@ -170,7 +173,7 @@ pub fn read_header(reader: &mut Reader, columns: &CsvColumns, rules: &Rules<'_>,
         reader.consume(len);
     }
     match header_line {
-        _ if tried.first.is_some() => Err(no_header(columns, reading, &tried)),
+        _ if tried.first.is_some() => Err(no_header(columns, reading, &tried, exact)),
         Some(line) if header.title_rows > 0 && header.lines < line => Err(too_short(line)),
         _ => Ok(header),
     }

@@ -7,21 +7,54 @@ use super::tokens::{self, Tokens};
 use crate::input::Fault;
 use crate::input::lines::BYTE_ORDER_MARK;
 use crate::input::reader::Reader;
+use crate::printable;
 
 /// How far from its file's end such a row may start.
 pub const TAIL_BYTES: usize = 64 << 10;
-const LABELS: [&str; 11] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "合计", "总计", "合計", "総計"];
+/// How many lines without a number are taken for footnotes.
+const MAX_NOTES: usize = 10;
+const LABELS: [&str; 13] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "all",
+    "summe",
+    "gesamt",
+    "gesamtergebnis",
+    "totaal",
+    "合计",
+    "总计",
+    "合計",
+    "総計",
+];
 
-/// The first field of a line that is not empty, with its place, unless the line has nothing past its first
-/// field, as a blank row or a footnote does.
-fn label<'a>(line: &'a [u8], separator: u8, tokens: &mut Tokens) -> Option<(usize, &'a [u8])> {
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-    tokens.extend(line, 0, separator);
-    let ends = [tokens.ends.get(), &[line.len() as u32]].concat();
-    let filled = || tokens::fields(line, 0, &ends).enumerate().filter(|(_, field)| !tokens::is_empty(*field));
-    let (at, field) = filled().next().filter(|_| filled().any(|(at, _)| at > 0))?;
-    Some((at, &line[field.range()]))
+/// A line that has something past its first field.
+struct Line<'a> {
+    /// Its first field that is not empty, and the place of that.
+    label: &'a [u8],
+    at: usize,
+    has_number: bool,
+}
+
+impl<'a> Line<'a> {
+    fn new(line: &'a [u8], separator: u8, tokens: &mut Tokens) -> Option<Self> {
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        tokens.extend(line, 0, separator);
+        let ends = [tokens.ends.get(), &[line.len() as u32]].concat();
+        let filled = || tokens::fields(line, 0, &ends).enumerate().filter(|(_, field)| !tokens::is_empty(*field));
+        let (at, field) = filled().next().filter(|_| filled().any(|(at, _)| at > 0))?;
+        let is_number =
+            |field: &[u8]| field.iter().any(u8::is_ascii_digit) && !field.iter().any(u8::is_ascii_alphabetic);
+        Some(Self { label: &line[field.range()], at, has_number: filled().any(|(_, field)| is_number(&field)) })
+    }
+
+    /// Its label, if that says that it holds totals.
+    fn totals(&self) -> Option<&'a str> {
+        let label = str::from_utf8(self.label).ok()?.trim_matches(|c: char| c.is_whitespace() || "\":：".contains(c));
+        let is_known = LABELS.iter().any(|known| known.eq_ignore_ascii_case(label));
+        (is_known || label.split_whitespace().next()?.eq_ignore_ascii_case("total")).then_some(label)
+    }
 }
 
 /// The fault of the last row of `text` above any notes, if that is labelled as totals in a column that the job did not name.
@@ -34,14 +67,15 @@ pub fn find_totals(text: &[u8], layout: &Layout) -> Option<Fault> {
         Some((*start, line))
     });
     let mut tokens = Tokens::default();
-    let (start, (at, field)) = lines
+    let (start, line) = lines
         .take_while(|(start, _)| text.len() - start < TAIL_BYTES)
-        .find_map(|(start, line)| Some((start, label(line, layout.separator, &mut tokens)?)))?;
-    let label = str::from_utf8(field).ok()?.trim_matches([' ', '"', ':']);
-    let is_unseen = layout.wanted.iter().all(|wanted| !wanted.named || wanted.field != at);
-    (is_unseen && LABELS.iter().any(|known| known.eq_ignore_ascii_case(label))).then(|| {
+        .filter_map(|(start, line)| Some((start, Line::new(line, layout.separator, &mut tokens)?)))
+        .take(MAX_NOTES + 1)
+        .find(|(_, line)| line.has_number || line.totals().is_some())?;
+    let is_unseen = layout.wanted.iter().all(|wanted| !wanted.named || wanted.field != line.at);
+    line.totals().filter(|_| is_unseen).map(|label| {
         let why = "looks like a row of totals, which would count the others twice; if it is data, label it otherwise";
-        Fault::bad_record(start, format!("\"{label}\" {why}"))
+        Fault::bad_record(start, format!("\"{}\" {why}", printable(label, 60)))
     })
 }
 

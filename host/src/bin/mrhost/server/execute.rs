@@ -105,7 +105,7 @@ impl Server {
         let quotas = self.quotas_of(tenant);
         let (plan, form, cpu_left, room) = self.db.read(|sql| {
             let request = jobs::request(sql, id)?;
-            let room = if tenant.room() < quotas[Quota::Output] {
+            let room = if tenant.room() < quotas[Quota::Output].max(ROW_BYTES) {
                 objects::most_room(sql, tenant, &[])?
             } else {
                 tenant.room()
