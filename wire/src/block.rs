@@ -118,10 +118,10 @@ impl<'a> ColumnRef<'a> {
             Decimal::parse_any(text, b'.').ok()
         }
         match self.tag(row) {
-            tag if (-MAX_EXPONENT..=MAX_EXPONENT).contains(&tag) => Some(Decimal::from_cell(self.integer(row), tag)),
+            NULL => None,
             // Taking it apart keeps the common case out of the memory that the call writes to.
             WIDE => Some(wide(self.string(row).get())?),
-            _ => None,
+            exponent => Some(Decimal::small(self.integer(row), exponent.into())),
         }
     }
 

@@ -51,12 +51,6 @@ impl Decimal {
         Self { low: coefficient, excess: 0, exponent, wide: (exponent.unsigned_abs() > MAX_EXPONENT as u32) as u32 }
     }
 
-    /// The number that a cell and its tag stand for. The tag must be an exponent.
-    #[inline(always)]
-    pub(crate) const fn from_cell(coefficient: i64, tag: i16) -> Self {
-        Self { low: coefficient, excess: 0, exponent: tag as i32, wide: 0 }
-    }
-
     /// Its cell and its tag, unless it must travel as text.
     #[inline(always)]
     pub const fn as_cell(self) -> Option<(i64, i16)> {

@@ -110,6 +110,10 @@ fn csv_item(row: &Row, text: &[u8], separator: u8, file_mark: &mut Option<u8>) -
 fn up_to_the_first_fatal(mut items: Vec<(u64, Item)>) -> Vec<(u64, Item)> {
     items.sort_by_key(|(offset, _)| *offset);
     items.truncate(items.iter().position(|(_, item)| matches!(item, Item::Fatal(_))).map_or(usize::MAX, |at| at + 1));
+    // Its line is what users see. Whether it starts before or after a byte order mark does not matter.
+    if let Some((offset, Item::Fatal(_))) = items.last_mut() {
+        *offset = u64::MAX;
+    }
     items
 }
 
