@@ -4,6 +4,10 @@ JOBS := $(notdir $(wildcard guests/jobs/*))
 VENV := target/venv
 NODE_MODULES := node_modules/.package-lock.json guests/js/builder/node_modules/.package-lock.json
 
+# Installs some Debian packages unless a command is there.
+need = command -v $(1) || $$(test "$$(id -u)" = 0 || echo sudo) \
+	sh -c 'apt-get update && apt-get install --yes --no-install-recommends $(2)'
+
 .PHONY: build demo test test-cluster test-served lint fuzz bench dist wasm-target
 
 # The binary, with the bundled jobs inside it and at guests/NAME.wasm.
@@ -27,8 +31,7 @@ test-cluster: build $(VENV)/cluster
 # A server through other programs: Chromium, schemathesis, and the acceptance cases if they are there.
 # SERVED passes flags to pytest, as in SERVED='-k page'.
 test-served: build $(VENV)/served
-	command -v chromium || $$(test "$$(id -u)" = 0 || echo sudo) \
-		sh -c 'apt-get update && apt-get install --yes --no-install-recommends chromium fonts-dejavu-core'
+	$(call need,chromium,chromium fonts-dejavu-core)
 	cd guests && cargo build --release --locked --target wasm32-wasip2 --target-dir ../target/guests --package nosy
 	$(VENV)/bin/python -m pytest tests/served $(SERVED)
 
@@ -58,6 +61,7 @@ fuzz: wasm-target
 # BENCH passes flags on, as in BENCH='--group core'. It times an installed copy, since the linker
 # leaves its own output in small pages of the page cache, which take longer to map.
 bench: wasm-target $(VENV)/bench
+	$(call need,rg,ripgrep)
 	cargo build --release --locked --features unstoppable
 	install -D $(MRHOST) target/bench/unstoppable
 	cargo build --release --locked --bins --example stream
