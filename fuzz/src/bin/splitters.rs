@@ -110,10 +110,6 @@ fn csv_item(row: &Row, text: &[u8], separator: u8, file_mark: &mut Option<u8>) -
 fn up_to_the_first_fatal(mut items: Vec<(u64, Item)>) -> Vec<(u64, Item)> {
     items.sort_by_key(|(offset, _)| *offset);
     items.truncate(items.iter().position(|(_, item)| matches!(item, Item::Fatal(_))).map_or(usize::MAX, |at| at + 1));
-    // Its line is what users see. Whether it starts before or after a byte order mark does not matter.
-    if let Some((offset, Item::Fatal(_))) = items.last_mut() {
-        *offset = u64::MAX;
-    }
     items
 }
 
@@ -129,7 +125,7 @@ fn plain_items(text: &[u8], format: &InputFormat, separator: u8, max_record: usi
     for row in rows.iter_mut().filter(|row| *format != InputFormat::ByteLines && text[row.start..].starts_with(MARK)) {
         // A plain line is measured and checked with its mark.
         let is_whole = row.end - row.start <= max_record && str::from_utf8(&row.fields[0]).is_ok();
-        if is_csv && !row.unclosed || is_whole && !is_csv {
+        if is_csv || is_whole {
             while row.fields[0].starts_with(MARK) && !(is_csv && row.marked) {
                 row.fields[0].drain(..MARK.len());
                 (row.start, row.marked) = (row.start + MARK.len(), true);

@@ -73,13 +73,16 @@ pub fn find(
     }
     rows.clear();
     let mut malformed = tokens.malformed.get();
+    // Joining files leaves their marks.
+    let mark_len = |start: usize| {
+        if !layout.exact && text[start..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
+    };
     for ends in tokens.ends.get().split_inclusive(|&end| is_line_end(text[end as usize])) {
         let Some(end) = ends.last().map(|&end| end as usize).filter(|&end| is_line_end(text[end])) else { break };
         let quoting_is_right = malformed.first().is_none_or(|&at| at as usize > end);
         malformed = &malformed[malformed.partition_point(|&at| at as usize <= end)..];
-        // Joining files leaves their marks.
-        let is_marked = !layout.exact && text[start..].starts_with(BYTE_ORDER_MARK);
-        start += if is_marked { BYTE_ORDER_MARK.len() } else { 0 };
+        let is_marked = mark_len(start) > 0;
+        start += mark_len(start);
         if end - start > max_record {
             faults.push(Fault::too_long(start, max_record));
             return faults;
@@ -123,7 +126,10 @@ pub fn find(
         (start, first) = (lines::next_start(text, end), first + ends.len() as u32);
     }
     if tokens.inside {
-        faults.push(Fault::unclosed_quote(start, (text.len() - start > max_record).then_some(max_record)));
+        faults.push(Fault::unclosed_quote(
+            start + mark_len(start),
+            (text.len() - start > max_record).then_some(max_record),
+        ));
     }
     faults
 }
