@@ -94,7 +94,7 @@ fn merge(bytes: &[u8], entries: &mut [u64], left: &mut [u64]) {
     let depth = shared_prefix(bytes, &[0, middle - 1, middle, len - 1].map(|at| entries[at]), 0);
     // With the keys' heads at hand, a step need not wait for the record that the step before chose.
     let word = |entry: u64| key(bytes, entry).skip(depth).head().swap_bytes();
-    let words: Vec<u128> = entries[..len].iter().map(|&entry| word(entry)).collect();
+    let words: Vec<u128> = entries.iter().map(|&entry| word(entry)).collect();
     let (mut next_left, mut next_right) = (0, middle);
     while let (Some(&first), Some(&second)) = (left.get(next_left), entries.get(next_right)) {
         let (one, other) = (words[next_left], words[next_right]);

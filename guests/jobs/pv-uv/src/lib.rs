@@ -32,8 +32,9 @@ impl Job for Visits {
 fn parse(line: Text) -> Option<(Text, Text, Text)> {
     let (first, rest) = line.cut(b' ')?;
     let (others, rest) = rest.cut(b'[')?;
-    let client =
-        if others.starts_with("- ") && !first.starts_with('\0') { first } else { unusual_client(first, others)? };
+    // A log that was truncated while it was written starts with NULs.
+    let first = if first.starts_with('\0') { first.last_field(0) } else { first };
+    let client = if others.starts_with("- ") { first } else { unusual_client(first, others)? };
     let (day, rest) = rest.cut(b':')?;
     Some((client, day, rest.cut(b'"')?.1))
 }
@@ -42,13 +43,10 @@ fn parse(line: Text) -> Option<(Text, Text, Text)> {
 /// since a wrong guess would count the wrong field.
 #[cold]
 fn unusual_client<'a>(first: Text<'a>, others: Text<'a>) -> Option<Text<'a>> {
-    // A log that was truncated while it was written starts with NULs.
-    let first = first.last_field(0);
     let has_port = first.cut(b':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     match others.words().count() {
         // The client, its identity and its user.
         2 => Some(first),
-        _ if others.starts_with("- ") => Some(first),
         // Apache's vhost_combined puts the server first.
         3.. if has_port => others.words().next().map(|client| client.first_field(b',')),
         // A list of proxies starts with the client.

@@ -48,6 +48,7 @@ impl Parser {
             self.rows.retain(|row| faults.binary_search_by_key(&(row.start as usize), |fault| fault.at).is_err());
             self.read_columns(text, offset, source, &mut Vec::new());
         }
+        // Narrow sums fit more tags in a vector than `count` does.
         let missing = |column: &Column| {
             column.tags.iter().map(|&tag| u32::from(i16::from_le_bytes(tag) == NULL)).sum::<u32>() as usize
         };

@@ -28,6 +28,7 @@ impl<'a> Fields<'a> {
             column.cells.extend(rows.map(|row| span(row.start as usize..ends[row.first as usize] as usize)));
         } else {
             let ends = ends.get(self.field - 1..).unwrap_or_default();
+            // Two neighbouring ends are one load, and a span but for the separator. Its start is its low half.
             let after =
                 |&[before, end]: &[u32; 2]| (u64::from_le_bytes(span(before as usize..end as usize)) + 1).to_le_bytes();
             column.cells.extend(rows.map(|row| ends[row.first as usize..].first_chunk().map_or([0; 8], after)));
