@@ -171,7 +171,7 @@ impl<'a> Chain<'a> {
 
     pub fn rules<'s>(&'s self, stage: &'s Stage, inputs: &[Input]) -> Rules<'s> {
         Rules::new(&stage.plan, &self.run.reading, self.split_size(inputs), &stage.counters, self.monitor)
-            .reading_ahead(self.budget.pending_output, self.budget.threads)
+            .reading_ahead(self.budget.read_ahead, self.budget.threads)
             .before_readers_of(&stage.later_numbers)
     }
 

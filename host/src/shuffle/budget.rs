@@ -22,6 +22,8 @@ pub struct Budget {
     pub window: usize,
     /// The indexes and overlapping pages of all the runs that are being merged.
     pub merge: usize,
+    /// All the input that is read ahead from a remote store.
+    pub read_ahead: usize,
     /// All the rows that wait for earlier ones to be written.
     pub pending_output: usize,
     /// The weight of a page of a run.
@@ -35,7 +37,8 @@ impl Budget {
         let share = memory_bytes / threads;
         let sort_buffer = (share / 2).min(256 << 20);
         let table = (share / 4).min(1 << 30);
-        let read_ahead = (share / 8).min(16 << 20);
+        // One or two threads get more each, so that several long requests fit.
+        let read_ahead = (share / 8).min(if threads > 2 { 16 << 20 } else { 32 << 20 });
         Self {
             threads,
             sort_buffer,
@@ -43,7 +46,8 @@ impl Budget {
             retained: memory_bytes - threads * (sort_buffer + table + read_ahead),
             window: sort_buffer / 2,
             merge: threads * table,
-            pending_output: threads * read_ahead,
+            read_ahead: threads * read_ahead,
+            pending_output: threads * read_ahead.min(16 << 20),
             page: (share / 256).clamp(64, 2048),
             segment: (share / 16).min(512 << 10),
         }

@@ -18,6 +18,9 @@ use crate::location::Location;
 /// How far past its range a task usually finds the end of its last line.
 const SLACK_BYTES: u64 = 16 << 10;
 
+/// The most that a file's first request asks for, since mapping waits for all of it.
+const FIRST_BYTES: u64 = 4 << 20;
+
 /// Each request takes a connection, and a process may have only 1,024 files open.
 const MAX_REQUESTS: u64 = 96;
 static TURNS: Semaphore = Semaphore::const_new(MAX_REQUESTS as usize);
@@ -28,6 +31,11 @@ const CONNECTION_BYTES: u64 = 800 << 10;
 pub trait RemoteFile: Send + Sync {
     /// Appends a range of it to `into`, or fails if it is no longer that version.
     fn fetch<'a>(&'a self, range: Range<u64>, into: &'a mut Vec<u8>) -> BoxFuture<'a, io::Result<()>>;
+
+    /// Whether a few long requests serve better than many at once.
+    fn prefers_long_requests(&self) -> bool {
+        false
+    }
 }
 
 /// How the bytes that may be read ahead are shared out.
@@ -35,16 +43,19 @@ pub trait RemoteFile: Send + Sync {
 pub struct ReadAhead {
     all: u64,
     per_thread: u64,
+    /// The bytes of one request. Each takes a connection with buffers of its own, so they are not many.
+    chunk: u64,
 }
 
 impl ReadAhead {
     pub fn new(bytes: usize, threads: usize) -> Self {
-        Self { all: bytes as u64, per_thread: (bytes / threads) as u64 }
+        let (all, per_thread) = (bytes as u64, (bytes / threads) as u64);
+        let chunk = (per_thread / 4).max((all / 16).min(per_thread).min(4 << 20)).max(64 << 10);
+        Self { all, per_thread, chunk }
     }
 
-    /// The bytes of one request. Each takes a connection with buffers of its own, so they are not many.
-    fn chunk(self) -> u64 {
-        (self.per_thread / 4).max((self.all / 16).min(self.per_thread)).clamp(64 << 10, 4 << 20)
+    fn for_file(self, file: &dyn RemoteFile) -> Self {
+        if file.prefers_long_requests() { Self { chunk: self.chunk.max(self.per_thread / 2), ..self } } else { self }
     }
 
     /// The turns that a request takes, so that connections buffer no more than is read ahead, with 4M as the least allowance.
@@ -53,12 +64,12 @@ impl ReadAhead {
     }
 
     fn for_one_reader(self) -> u64 {
-        (self.per_thread * 3 / 4).max(self.chunk())
+        self.per_thread.saturating_sub(self.chunk).max(self.chunk)
     }
 
     /// For the tasks of a file that are yet to be cut.
     fn for_later_tasks(self) -> u64 {
-        (self.all / 2).max(self.chunk())
+        (self.all / 2).max(self.chunk)
     }
 
     pub fn for_later_files(self) -> u64 {
@@ -119,6 +130,7 @@ impl Feed {
 
     /// The same, for any remote bytes.
     pub fn over(file: Arc<dyn RemoteFile>, size: u64, offset: u64, ahead: ReadAhead, monitor: &Arc<Monitor>) -> Self {
+        let ahead = ahead.for_file(&*file);
         let source = Arc::new(Source { file, size, ahead, monitor: Arc::clone(monitor), pool: Pool::default() });
         let mut feed = Self { position: offset.min(size), end: size, forked: 0, source, chunks: VecDeque::new() };
         feed.request_chunk();
@@ -143,7 +155,7 @@ impl Feed {
         let (source, from) = (Arc::clone(&self.source), self.requested());
         // The requests for a line that goes on past the end double in size.
         let wanted = if from < self.end { self.end - from + SLACK_BYTES } else { SLACK_BYTES.max(from - self.end) };
-        let to = source.size.min(from + wanted.min(source.ahead.chunk()));
+        let to = source.size.min(from + wanted.min(source.ahead.chunk).min(from.max(FIRST_BYTES)));
         let fetched = start(async move {
             let _turns = TURNS.acquire_many(source.ahead.turns(to - from)).await;
             let len = (to - from) as usize;

@@ -63,3 +63,31 @@ fn a_task_can_read_on_to_the_end_of_the_file() {
     check(feed(&Arc::default()).fork(5..10), 5..SIZE + 1);
     check(feed(&Arc::default()), 0..SIZE + 1);
 }
+
+/// A file of zeros that notes how long its requests are.
+#[derive(Default)]
+struct Long(parking_lot::Mutex<Vec<u64>>);
+
+impl RemoteFile for Long {
+    fn fetch<'a>(&'a self, range: Range<u64>, into: &'a mut Vec<u8>) -> BoxFuture<'a, io::Result<()>> {
+        self.0.lock().push((range.end - range.start) >> 20);
+        into.resize((range.end - range.start) as usize, 0);
+        async { Ok(()) }.boxed()
+    }
+
+    fn prefers_long_requests(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn long_requests_start_short_and_stay_within_a_threads_share() {
+    let file = Arc::new(Long::default());
+    let mut feed = Feed::over(file.clone(), 64 << 20, 0, ReadAhead::new(64 << 20, 2), &Arc::default());
+    let mut piece = vec![0; 1 << 20];
+    while feed.read(&mut piece).unwrap() > 0 {
+        assert!(feed.bytes_ahead() <= 32 << 20);
+    }
+    file.0.lock().sort_unstable();
+    assert_eq!(*file.0.lock(), [4, 4, 8, 16, 16, 16]);
+}

@@ -103,4 +103,9 @@ impl RemoteFile for File {
     fn fetch<'a>(&'a self, range: Range<u64>, into: &'a mut Vec<u8>) -> BoxFuture<'a, io::Result<()>> {
         self.read(range, into).boxed()
     }
+
+    /// Neighbouring ranges come from one disk, and each costs a call to the NameNode.
+    fn prefers_long_requests(&self) -> bool {
+        true
+    }
 }
