@@ -1,5 +1,7 @@
 //! A job's help and parameters, and the checking of what users give for them.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, printable};
@@ -100,6 +102,15 @@ impl Description {
     /// The parameter called `name`.
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
         self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// Refuses two parameters of one name, each of which would get a copy of its value.
+    pub(crate) fn check(&self) -> Result<()> {
+        let mut names = HashSet::new();
+        match self.parameters.iter().find(|parameter| !names.insert(&parameter.name)) {
+            Some(Parameter { name, .. }) => Err(Error::usage(format!("it has more than one parameter called {name}"))),
+            None => Ok(()),
+        }
     }
 
     /// Checks the arguments that this job has parameters for, and adds the defaults. Of two values

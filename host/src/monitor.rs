@@ -99,6 +99,11 @@ impl Monitor {
         }
     }
 
+    /// One with this run's deadline and cancellation, whose failures and messages are its own.
+    pub(crate) fn muted(&self) -> Self {
+        Self { started: self.started, cancelled: self.cancel_flag(), ..Self::new(self.limits.clone(), |_| {}) }
+    }
+
     /// The samples of the plugins' stacks. They are taken from the first call to this on.
     pub fn profile(&self) -> &Profile {
         self.profile.get_or_init(Profile::default)
@@ -129,6 +134,12 @@ impl Monitor {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Counts bytes of the current job's output against their limit.
+    pub(crate) fn charge_output(&self, bytes: u64) -> Result<()> {
+        let total = self.usage.output.fetch_add(bytes, Relaxed) + bytes;
+        self.limits.output.filter(|&limit| total > limit).map_or(Ok(()), |limit| Err(Limit::Output.hit(Size(limit))))
     }
 
     /// Whether a store is being rid of what the run has left there. That gives up on a silent store.

@@ -184,9 +184,9 @@ impl Plan {
         let csv = if let InputFormat::Csv(csv) = &self.input { Some(csv) } else { None };
         let results = folds.map_or(0, |folds| folds.iter().map(Vec::len).sum());
         let mut names = csv.iter().flat_map(|csv| &csv.named).map(|column| &column.name).chain(&self.columns);
-        let complaint = if (self.key.len() + self.value.len().max(results)).max(csv.map_or(0, |csv| csv.named.len()))
-            > MAX_FIELDS
-        {
+        let widths =
+            [self.key.len() + self.value.len().max(results), csv.map_or(0, |csv| csv.named.len()), self.columns.len()];
+        let complaint = if widths.iter().any(|&width| width > MAX_FIELDS) {
             &format!("it has more than {MAX_FIELDS} fields")
         } else if self.group_by.unwrap_or(0).max(self.hidden) > self.key.len() {
             "it groups by, or hides, more fields than its key has"

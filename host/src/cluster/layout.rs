@@ -10,7 +10,7 @@ use crate::plan::{InputFormat, Partitioning, Reduce};
 use crate::settings::MAX_REDUCERS;
 use crate::shuffle::{Combining, Routing, Schema};
 use crate::stage::Stage;
-use crate::{Monitor, Result, map};
+use crate::{Result, map};
 
 /// The input of one task of a large job. A retry loses little, and starting it does not show.
 const TASK_BYTES: u64 = 1 << 30;
@@ -103,13 +103,13 @@ impl Coordinator<'_> {
     /// sample is left to fail in its tasks, which know how to say where.
     fn find_ranges(&self, number: usize, setup: &Setup<'_>, inputs: &[Input], ranges: u32) -> Result<Routing> {
         let (Chain { run, trial, monitor, .. }, parts) = (self.chain, setup.settings.reducers);
-        let muted = Arc::new(Monitor::new(monitor.limits.clone(), |_| {}));
+        let muted = Arc::new(monitor.muted());
         let chain = Chain::new(run, *trial, &muted);
         let stage = chain.stage(number, parts, &setup.others, Arc::default())?;
         let shuffle = chain.shuffle(&stage, &stage.schema);
         let probes = (PROBES_PER_RANGE * ranges as usize).clamp(PROBES[0], PROBES[1]);
         monitor.start_phase(format!("{}: sampling keys", stage.name), None);
-        let sampled = map::sample(&stage, (inputs, &run.reading), probes, &shuffle, monitor);
+        let sampled = map::sample(&stage, (inputs, &run.reading), probes, &shuffle);
         monitor.check()?;
         let routing = if sampled.is_ok() { shuffle.into_ranges(ranges)? } else { Routing::by_part(ranges) };
         if !routing.has_ranges() && inputs.iter().filter_map(Input::size).sum::<u64>() > TASK_BYTES {

@@ -75,6 +75,7 @@ impl Writer<'_> {
     /// The pieces of an intermediate result, after their header.
     pub fn join(&self, written: Vec<Written>) -> Result<Joined> {
         let header = self.form.formatter(&agreed_names(self.stage, &written)?, self.stage.verbatim).header();
+        self.chain.monitor.charge_output(header.len() as u64)?;
         self.stage.counters.add(Counter::BytesWritten, header.len());
         let piece = |written: Written| match written.file {
             File::Scratch(pinned, size) => Ok((pinned, size)),

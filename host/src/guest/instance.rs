@@ -132,7 +132,9 @@ impl Instance {
         }
         self.function::<(), (plans::Description,)>(&code.exports.job[0]).map_err(named("describe"))?;
         let (description,): (plans::Description,) = self.call(&code.exports.job[0], (), None, &mut NoPort)?;
-        Ok(description.into())
+        let description = Description::from(description);
+        description.check().map_err(|error| error.at(&code.name))?;
+        Ok(description)
     }
 
     /// Gives it its arguments, and checks the plan that it answers with.

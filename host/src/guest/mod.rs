@@ -12,7 +12,7 @@ mod metadata;
 mod plugin;
 mod runtime;
 mod sandbox;
-mod stall;
+pub mod stall;
 mod validate;
 mod wasi;
 

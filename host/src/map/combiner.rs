@@ -2,7 +2,7 @@
 
 use mrhost_wire::{Block, BlockRef, Groups};
 
-use crate::guest::{Configured, Instance, Port, expect_fields};
+use crate::guest::{Configured, Instance, Port, expect_fields, stall};
 use crate::plan::Field;
 use crate::shuffle::Combiner;
 use crate::{Error, Limit, Result, Size};
@@ -52,11 +52,11 @@ impl Port for CombinePort<'_> {
 impl Combiner for GuestCombiner<'_> {
     fn combine(&mut self, groups: &Groups, out: &mut Block) -> Result<()> {
         let plugin = self.plugin.expect("the shuffle calls a combiner only if the job has one");
-        let mut instance = plugin.reuse_or_instantiate(self.instance.take())?;
+        let mut instance = stall::apart(|| plugin.reuse_or_instantiate(self.instance.take()))?;
         self.given_bytes = groups.values.string_bytes() + if out.rows == 0 { 0 } else { self.given_bytes };
         let (given_bytes, max_growth) = (self.given_bytes, instance.limits().call);
         let mut port = CombinePort { value: self.value, out, owed: groups.keys.rows, given_bytes, max_growth };
-        instance.combine(groups, &mut port)?;
+        stall::apart(|| instance.combine(groups, &mut port))?;
         if port.owed > 0 {
             return Err(instance.blame(not_one_each()));
         }

@@ -37,12 +37,13 @@ struct ToShuffle<'a> {
     combiner: GuestCombiner<'a>,
     /// What takes the runs away while mapping goes on.
     send_ready: Option<&'a dyn Fn() -> Result<()>>,
+    has_failed: bool,
 }
 
 impl<'a> ToShuffle<'a> {
     fn new(stage: &'a Stage, shuffle: &'a Shuffle<'a>) -> Self {
         let combiner = GuestCombiner::new(stage.combiner.as_ref(), &stage.schema.value);
-        Self { collector: Collector::new(shuffle), combiner, send_ready: None }
+        Self { collector: Collector::new(shuffle), combiner, send_ready: None, has_failed: false }
     }
 }
 
@@ -53,7 +54,7 @@ impl Target for ToShuffle<'_> {
     }
 
     fn take(&mut self, pairs: &BlockRef<'_>) -> Result<()> {
-        self.collector.collect(pairs, &mut self.combiner)
+        self.collector.collect(pairs, &mut self.combiner).inspect_err(|_| self.has_failed = true)
     }
 
     fn end_task(&mut self, _: &Split<'_>) -> Result<()> {

@@ -10,6 +10,9 @@ use super::double::write_double;
 use super::{Form, Format};
 use crate::{Error, ErrorKind, Result};
 
+/// How many fields are cut out of lines at once. Even an empty line has one for each name.
+const CUT_CELLS: usize = 1 << 20;
+
 /// How strings are kept from breaking their row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quoting {
@@ -27,6 +30,7 @@ pub struct Formatter {
     named: bool,
     /// Those names, or numbered ones once the first row has shown how many it takes.
     names: OnceLock<Vec<String>>,
+    keys: OnceLock<Vec<String>>,
     /// Whether each row is a line of an earlier job's, which must be cut into those columns again.
     cuts_lines: bool,
 }
@@ -46,7 +50,8 @@ impl Formatter {
         };
         let separator = form.separator.as_deref().unwrap_or(separator).into();
         let names = if names.is_empty() { OnceLock::new() } else { names.to_vec().into() };
-        Self { quoting, separator, line_end, named: form.header || form.format == Format::Csv, names, cuts_lines }
+        let named = form.header || form.format == Format::Csv;
+        Self { quoting, separator, line_end, named, names, keys: OnceLock::new(), cuts_lines }
     }
 
     /// CSV that the next job of a chain reads back exactly.
@@ -77,18 +82,12 @@ impl Formatter {
         Error::new(ErrorKind::Protocol, format!("the job wrote a row of {fields} fields under {names} column names"))
     }
 
-    /// The fields of a block of lines, if they are to be written as fields. The last has all that is left of its line.
-    pub fn cut_lines(&self, columns: &[ColumnRef<'_>]) -> Option<Block> {
+    /// The fields of a block of lines, some rows at a time, if they are to be written as fields.
+    pub fn cut_lines(&self, columns: &[ColumnRef<'_>]) -> Option<impl Iterator<Item = Block>> {
         let ([lines], Some(names)) = (columns, self.names()) else { return None };
-        if !self.cuts_lines || !lines.kind.is_string() {
-            return None;
-        }
-        let mut block = Block { rows: lines.cells.len(), ..Block::new(names.iter().map(|_| lines.kind)) };
-        for row in 0..block.rows {
-            let mut fields = lines.string(row).get().splitn(names.len(), |&byte| byte == b'\t');
-            block.columns.iter_mut().for_each(|column| column.push_string(fields.next().unwrap_or_default().into()));
-        }
-        Some(block)
+        let (rows, piece) = (lines.cells.len(), CUT_CELLS.div_ceil(names.len()));
+        let cut = move |start| cut_at_tabs(lines, start..rows.min(start + piece), names.len());
+        (self.cuts_lines && lines.kind.is_string()).then(|| (0..rows).step_by(piece).map(cut))
     }
 
     /// Works out what all the rows of a block have in common.
@@ -98,17 +97,14 @@ impl Formatter {
         if self.named && names.len() != columns.len() {
             return Err(Self::misfit(columns.len(), names.len()));
         }
-        let mut keys = HashSet::new();
         let fields = columns.iter().enumerate().map(|(at, column)| {
             let mut before = match (at, self.quoting) {
                 (0, Quoting::Json) => vec![if self.named { b'{' } else { b'[' }],
                 (0, _) => Vec::new(),
                 _ => self.separator.clone(),
             };
-            if let Some(name) = names.get(at).filter(|_| self.quoting == Quoting::Json) {
-                // Readers keep only one of two equal keys.
-                let mut choices = [name.clone()].into_iter().chain((at + 1..).map(|number| format!("{name}_{number}")));
-                write_json(choices.find(|key| keys.insert(key.clone())).unwrap_or_default().as_bytes(), &mut before);
+            if self.named && self.quoting == Quoting::Json {
+                write_json(self.keys.get_or_init(|| distinct_keys(names))[at].as_bytes(), &mut before);
                 before.push(b':');
             }
             Field { before, column, plain: self.is_plain(column) }
@@ -210,6 +206,26 @@ impl Prepared<'_> {
             append(line_end, out);
         }
     }
+}
+
+/// The last field has all that is left of its line.
+fn cut_at_tabs(lines: &ColumnRef<'_>, rows: Range<usize>, width: usize) -> Block {
+    let mut block = Block { rows: rows.len(), ..Block::new(vec![lines.kind; width]) };
+    for row in rows {
+        let mut fields = lines.string(row).get().splitn(width, |&byte| byte == b'\t');
+        block.columns.iter_mut().for_each(|column| column.push_string(fields.next().unwrap_or_default().into()));
+    }
+    block
+}
+
+/// The names as the keys of a JSON object. Readers keep only one of two equal keys.
+fn distinct_keys(names: &[String]) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let key = |(at, name): (usize, &String)| {
+        let mut choices = [name.clone()].into_iter().chain((at + 1..).map(|number| format!("{name}_{number}")));
+        choices.find(|key| taken.insert(key.clone())).unwrap_or_default()
+    };
+    names.iter().enumerate().map(key).collect()
 }
 
 fn write_escaped(mut text: Bytes<'_>, separator: &[u8], out: &mut Vec<u8>) {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::{Compression, Formatter, Sink};
 use crate::report::{Counter, Counters};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Monitor, Result};
 
 impl Compression {
     pub(super) fn extension(self) -> &'static str {
@@ -36,6 +36,7 @@ pub struct Parts<'a> {
     pub formatter: &'a Formatter,
     pub compression: Option<Compression>,
     pub counters: &'a Counters,
+    pub monitor: &'a Monitor,
     /// How many parts have begun.
     pub begun: u32,
 }
@@ -44,8 +45,10 @@ impl Parts<'_> {
     /// Adds finished bytes to a part that is no earlier than the last.
     pub fn write(&mut self, part: u32, bytes: &[u8]) -> Result<()> {
         while self.begun <= part {
+            self.monitor.check()?;
             if self.sink.begin_part(self.begun)? {
                 let header = self.formatter.header();
+                self.monitor.charge_output(header.len() as u64)?;
                 // A file of no bytes is not valid compressed data.
                 let needs_member = !header.is_empty() || self.begun < part || bytes.is_empty();
                 self.put(

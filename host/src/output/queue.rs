@@ -11,6 +11,8 @@ use crate::{Monitor, Result};
 /// What an entry weighs beside its bytes.
 const ENTRY_BYTES: usize = 256;
 const MAX_SPARE_BUFFERS: usize = 16;
+/// A buffer that a long row has grown past this is not kept.
+const MAX_SPARE_BYTES: usize = 1 << 20;
 
 pub enum Entry {
     /// Bytes of a part.
@@ -78,7 +80,7 @@ impl<'a> Queue<'a> {
                     let write = || self.monitor.check().and_then(|()| parts.write(part, &bytes));
                     MutexGuard::unlocked(&mut state, write).map_err(|error| self.monitor.halt(error))?;
                     bytes.clear();
-                    if state.spare.len() < MAX_SPARE_BUFFERS {
+                    if state.spare.len() < MAX_SPARE_BUFFERS && bytes.capacity() <= MAX_SPARE_BYTES {
                         state.spare.push(bytes);
                     }
                 }

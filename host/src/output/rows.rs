@@ -1,15 +1,13 @@
 //! What the threads of a phase write their rows to.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use mrhost_wire::{Block, ColumnRef};
+use mrhost_wire::ColumnRef;
 
 use super::parts::Parts;
 use super::queue::{Entry, Queue};
 use super::{Compression, Formatter, Sink};
 use crate::order::Place;
 use crate::report::{Counter, Counters};
-use crate::{Limit, Monitor, Result, Size};
+use crate::{Monitor, Result};
 
 /// The bytes that are compressed and written at once.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -33,7 +31,7 @@ impl<'a> Rows<'a> {
         counters: &'a Counters,
         monitor: &'a Monitor,
     ) -> Self {
-        let parts = Parts { sink, formatter, compression, counters, begun: 0 };
+        let parts = Parts { sink, formatter, compression, counters, monitor, begun: 0 };
         Self { queue: Queue::new(parts, max_waiting, monitor), formatter, compression, counters, monitor }
     }
 
@@ -71,9 +69,13 @@ impl RowWriter<'_, '_> {
             return Ok(());
         }
         self.rows.counters.add(Counter::ReduceOutput, rows);
-        let cut = self.rows.formatter.cut_lines(columns);
-        let cut = cut.as_ref().map(Block::view);
-        let columns = cut.as_ref().map_or(columns, |cut| &cut.columns);
+        match self.rows.formatter.cut_lines(columns) {
+            Some(mut cuts) => cuts.try_for_each(|cut| self.write_fields(cut.rows, &cut.view().columns)),
+            None => self.write_fields(rows, columns),
+        }
+    }
+
+    fn write_fields(&mut self, rows: usize, columns: &[ColumnRef<'_>]) -> Result<()> {
         let (block, mut rows) = (self.rows.formatter.prepare(columns)?, 0..rows);
         while !rows.is_empty() {
             block.write(&mut rows, CHUNK_BYTES - 4096, &mut self.chunk);
@@ -95,10 +97,7 @@ impl RowWriter<'_, '_> {
         if len == 0 {
             return Ok(());
         }
-        let total = monitor.usage.output.fetch_add(len, Relaxed) + len;
-        if let Some(limit) = monitor.limits.output.filter(|&limit| total > limit) {
-            return Err(Limit::Output.hit(Size(limit)));
-        }
+        monitor.charge_output(len)?;
         let bytes = match compression {
             Some(compression) => compression.member(&self.chunk)?,
             None => std::mem::replace(&mut self.chunk, queue.spare_buffer()),

@@ -16,6 +16,35 @@ fn output_stops_at_its_limit() {
 }
 
 #[test]
+fn headers_count_as_output() {
+    let guest = mapper("(br $done)").with("plan", "(call $pair #1024 #0x800000 #998) (call $pair #168 #1024 #1)");
+    assert_eq!(guest.run("--format csv --max-output 1000").rows().len(), 1000);
+    guest.run("--format csv --max-output 2999 --reducers 3 -o out").ends(3, ["output of 2.9K"]);
+}
+
+#[test]
+fn empty_lines_are_not_all_cut_into_their_fields_at_once() {
+    let plan = "(call $value #1 #3) (call $pair #168 #0x800000 #16384) (i32.store8 #176 #1)";
+    let guest = mapper("(call $column #0 #3 #0x800000 #80000 #0 #0 #0 #0) (call $send #10000 #1)").with("plan", plan);
+    guest.run("--format csv --max-output 10M").ends(3, ["output of 10M"]);
+}
+
+#[test]
+fn long_rows_are_not_kept_once_they_are_written() {
+    // Each row is 8M of random bytes, which do not compress.
+    let map = "(loop $l (call $random (i64.const 0x100000) #48) (br_if $l (call $more #8)))
+        (call $pair #1024 #0 #0x800000) (call $column #0 #4 #1024 #8 #0 #0 #0x100000 #0x800000)
+        (loop $l (call $send #1 #1) (br_if $l (call $more #20))) (br $done)";
+    assert_eq!(mapper(map).with("plan", "(call $value #1 #4)").run("--compress zst -o out").rows(), "");
+}
+
+#[test]
+fn a_parameter_is_not_copied_for_each_of_its_namesakes() {
+    let describe = "(call $pair #0xE0000 #1024 #1) (call $repeat #0xE0000 #44 #2) (call $pair #32 #0xE0000 #2)";
+    Guest::honest().with("describe", describe).data("n").run("").ends(2, ["more than one parameter called n"]);
+}
+
+#[test]
 fn endless_emits_run_out_however_empty() {
     for rows in [0, 1, 1000] {
         let guest = mapper(&forever(&format!("(call $zeros #{rows})"))).with("plan", "(call $folds #1 #1)");
@@ -42,6 +71,7 @@ fn columns_are_counted() {
     for plan in ["(call $value #16385 #0)", "(call $folds #16385 #1)"] {
         Guest::honest().with("plan", plan).run("").ends(2, ["more than 16384 fields"]);
     }
+    Guest::honest().with("plan", "(call $pair #168 #0x800000 #16385)").run("").ends(2, ["more than 16384 fields"]);
     let long_name = "(call $pair #1024 #0x800000 #16385) (call $pair #168 #1024 #1)";
     Guest::honest().with("plan", long_name).run("").ends(2, ["name has more than 16384 bytes"]);
 }

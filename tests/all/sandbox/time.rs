@@ -66,6 +66,12 @@ fn a_loop_of_host_calls_is_no_progress() {
 }
 
 #[test]
+fn its_combiners_progress_is_not_a_mappers() {
+    let map = "(loop $l (call $zeros #40000) (loop $busy (br_if $busy (call $more #100000))) (br $l))";
+    stalls(&Host::new(), &mapper(map).with("plan", "(call $combiner)"));
+}
+
+#[test]
 fn sleep_returns_at_once() {
     for wait in [
         "(call $block (call $timer (i64.const -1)))",

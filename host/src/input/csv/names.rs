@@ -1,5 +1,7 @@
 //! A row that may be a header, and in it the columns that a job asks for.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::tokens::{self, Tokens};
@@ -13,6 +15,13 @@ pub struct Row {
     pub separator: u8,
     pub len: usize,
     pub fields: Vec<Vec<u8>>,
+    /// The fields under their [`loose`] names. A job may ask for thousands, among thousands.
+    alike: OnceCell<HashMap<String, Vec<usize>>>,
+}
+
+/// A name without its case, and with its white space in one form.
+fn loose(name: &str) -> String {
+    name.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub fn input_error(message: impl std::fmt::Display) -> Error {
@@ -28,22 +37,30 @@ pub fn peek_row(reader: &mut Reader, separator: u8, max_broken: usize) -> Result
         return Err(input_error(format!("a row has more than {MAX_FIELDS} fields")));
     }
     let fields = tokens::fields(reader.bytes(), 0, tokens.ends.get()).map(tokens::unquoted).collect();
-    Ok((!tokens.inside && tokens.malformed.get().is_empty()).then_some(Row { separator, len, fields }))
+    Ok((!tokens.inside && tokens.malformed.get().is_empty()).then_some(Row::new(separator, len, fields)))
 }
 
 impl Row {
+    fn new(separator: u8, len: usize, fields: Vec<Vec<u8>>) -> Self {
+        Self { separator, len, fields, alike: OnceCell::new() }
+    }
+
     pub fn is_blank(&self) -> bool {
         self.fields.iter().all(|field| field.trim_ascii().is_empty())
     }
 
     /// The fields that are called `name`: exactly, or else ignoring case and how much white space there is.
     fn find(&self, name: &str) -> Vec<usize> {
-        let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.fields.len()).filter(|&at| str::from_utf8(&self.fields[at]).is_ok_and(same)).collect()
+        let index = || {
+            let mut alike = HashMap::<_, Vec<_>>::new();
+            for (at, field) in self.fields.iter().enumerate() {
+                str::from_utf8(field).into_iter().for_each(|field| alike.entry(loose(field)).or_default().push(at));
+            }
+            alike
         };
-        let (exact, loose) = (matching(&|field| field == name), name.to_lowercase());
-        let is_alike = |field: &str| field.to_lowercase().split_whitespace().eq(loose.split_whitespace());
-        if exact.is_empty() { matching(&is_alike) } else { exact }
+        let alike = self.alike.get_or_init(index).get(&loose(name)).cloned().unwrap_or_default();
+        let exact: Vec<_> = alike.iter().copied().filter(|&at| self.fields[at] == name.as_bytes()).collect();
+        if exact.is_empty() { alike } else { exact }
     }
 
     pub fn holds(&self, columns: &CsvColumns) -> bool {
@@ -112,7 +129,7 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 
 /// Refuses the columns that a job asks of the one before it, unless that one's `names` have them.
 pub fn check_columns(names: &[String], columns: &CsvColumns) -> Result<()> {
-    let row = Row { separator: b',', len: 0, fields: names.iter().map(|name| name.clone().into()).collect() };
+    let row = Row::new(b',', 0, names.iter().map(|name| name.clone().into()).collect());
     let found = columns.named.iter().try_for_each(|column| row.place_of(column).map(drop));
     found.map_err(|error| Error::usage(format!("{error}; its columns are {}", listed(names))))
 }
