@@ -27,6 +27,9 @@ class Mrhost:
             # Without these it would ask the cloud's metadata address, or Amazon.
             assert env["AWS_ACCESS_KEY_ID"] and env["AWS_SECRET_ACCESS_KEY"]
             assert env["AWS_ENDPOINT_URL"].partition("://")[2].startswith(f"{LOOPBACK}:")
+            # Nor would a process that it starts, if those did not reach it.
+            fallbacks = ("AWS_ENDPOINT", "AWS_METADATA_ENDPOINT")
+            env = dict.fromkeys(fallbacks, env["AWS_ENDPOINT_URL"]) | dict(env)
         return subprocess.Popen(
             [BINARY, *words],
             stdin=subprocess.PIPE,

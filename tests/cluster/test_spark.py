@@ -175,10 +175,10 @@ def test_executors_are_killed_during_map_and_reduce(mrhost: Mrhost, standalone: 
 
 def test_a_master_that_dies_ends_a_job_with_no_executor(mrhost: Mrhost, tmp_path: Path) -> None:
     with Spark(tmp_path / "spark", mrhost.code_cache, workers=0) as spark:
-        flags = Master(spark.url, spark.env, spark.root).flags({"spark.log.level": "INFO"})
+        flags = Master(spark.url, spark.env, spark.root).flags({"spark.log.level": "ERROR"})
         run = ["run", "sum", "numbers.txt", "-o", "out", *flags, "--spark-log", "log"]
         process, log = mrhost.start(*run, env=spark.env), Path("log")
-        wait_until(lambda: log.exists() and b"Connected to Spark cluster" in log.read_bytes())
+        wait_until(lambda: log.exists() and b"mrhost: no executor" in log.read_bytes())
     failed = finish(process)
     assert failed.returncode == 1 and b"Spark's master is gone" in failed.stderr, failed.stderr
     assert not Path("out").exists() and not list(Path().glob(".mrhost*"))
@@ -234,3 +234,5 @@ def test_a_chain_goes_from_a_store_to_it(
         assert events and logs
         secret = store.env["AWS_SECRET_ACCESS_KEY"].encode()
         assert not any(secret in path.read_bytes() for path in [Path("log"), *events, *logs])
+        # Spark would not hide a password in it.
+        assert not any(store.endpoint.encode() in path.read_bytes() for path in events)

@@ -31,6 +31,10 @@ const GRACE: Duration = Duration::from_millis(1500);
 /// How much of Spark's log is shown when it ends unasked.
 const LAST_LINES: usize = 8;
 
+/// Spark would put these in its Hadoop settings, which it shows on its pages and on YARN sends to every node.
+const COPIED_BY_SPARK: [&str; 4] =
+    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL"];
+
 /// A frame from the driver, after its tag.
 type Answer = (u32, Vec<u8>);
 
@@ -90,8 +94,10 @@ impl Application {
         // As the driver asks for the executors. Of two such options, the user's comes later and counts.
         let mut java_options = OsString::from("-XX:TieredStopAtLevel=1 ");
         java_options.extend(std::env::var_os("SPARK_SUBMIT_OPTS"));
+        let mut command = Command::new(&program);
+        COPIED_BY_SPARK.iter().for_each(|name| _ = command.env_remove(name));
         // In a group of its own, Ctrl-C reaches it only through this process, which then knows why it ended.
-        let child = Command::new(&program)
+        let child = command
             .args(options)
             .args([driver, socket, binary])
             .env("SPARK_SUBMIT_OPTS", java_options)

@@ -23,7 +23,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import IO, Any
 
-from pyspark import RDD, Accumulator, Broadcast, SparkConf, SparkContext, SparkFiles
+from pyspark import RDD, Accumulator, Broadcast, SparkConf, SparkContext, SparkFiles, __version__
 from pyspark.accumulators import AddingAccumulatorParam
 from pyspark.serializers import NoOpSerializer
 
@@ -123,7 +123,8 @@ def report_executors(context: SparkContext) -> None:
     """Puts in the log what mrhost needs to tell whether a standalone master is gone for good."""
     with contextlib.suppress(Exception):
         log4j = context._jvm.org.apache.logging.log4j
-        log4j.core.config.Configurator.setLevel("org.apache.spark.deploy.client", log4j.Level.INFO)
+        for name in ("deploy.client", "scheduler.cluster.StandaloneSchedulerBackend"):
+            log4j.core.config.Configurator.setLevel(f"org.apache.spark.{name}", log4j.Level.INFO)
         while True:
             time.sleep(5)
             # The driver counts as one.
@@ -160,7 +161,9 @@ def exposes_keys(settings: SparkConf) -> bool:
         return str(settings.get(f"spark.{name}", "")).strip().lower()
 
     crypto = value("network.crypto.enabled")
-    encrypted = value("ssl.rpc.enabled") == "true" or value("authenticate") == crypto == "true"
+    # Before version 4, Spark ignores this setting.
+    has_tls = value("ssl.rpc.enabled") == "true" and int(__version__.partition(".")[0]) >= 4
+    encrypted = has_tls or value("authenticate") == crypto == "true"
     is_here = value("master").startswith("local") or value("driver.host") in LOOPBACK
     return value("mrhost.sendsKeys") == "true" and not (encrypted or is_here)
 
