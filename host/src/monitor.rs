@@ -73,8 +73,8 @@ pub struct Monitor {
     listener: Box<dyn Fn(Message<'_>) + Send + Sync>,
     halted: OnceLock<Error>,
     cancelled: Arc<AtomicBool>,
-    /// Held while a store is rid of what the run has left there.
-    pub(crate) clearing_up: Mutex<()>,
+    /// Held while a remote store is given the output, or is rid of what the run has left there.
+    pub(crate) settling: Mutex<()>,
     phase: Mutex<Progress>,
     done: AtomicU64,
     report: Mutex<Report>,
@@ -91,7 +91,7 @@ impl Monitor {
             listener: Box::new(listener),
             halted: OnceLock::new(),
             cancelled: Arc::default(),
-            clearing_up: Mutex::default(),
+            settling: Mutex::default(),
             phase: Mutex::default(),
             done: AtomicU64::new(0),
             report: Mutex::default(),
@@ -142,9 +142,10 @@ impl Monitor {
         self.limits.output.filter(|&limit| total > limit).map_or(Ok(()), |limit| Err(Limit::Output.hit(Size(limit))))
     }
 
-    /// Whether a store is being rid of what the run has left there. That gives up on a silent store.
-    pub fn is_clearing_up(&self) -> bool {
-        self.clearing_up.is_locked()
+    /// Whether the process should not end yet, since a remote store is being given the output or rid
+    /// of what the run has left there. Both give up on a silent store.
+    pub fn is_settling(&self) -> bool {
+        self.settling.is_locked()
     }
 
     /// Waits on `changed`, but never long after the run has stopped.

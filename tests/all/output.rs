@@ -116,6 +116,18 @@ fn what_replaces_private_parts_is_private() {
 }
 
 #[test]
+fn new_parts_go_to_the_old_ones_group() {
+    let dir = Dir::with([("in", "1\n")]);
+    // Only root may give files to a group that it is not in. Others use the last of their own.
+    let group = "group=$([ $(id -u) = 0 ] && echo 12345 || id -G | awk '{print $NF}')";
+    let script = format!(
+        "{group}; umask 022; mrhost run sum in -o out && chmod 640 out/* && chgrp $group out/* && \
+         mrhost run sum in -o out --overwrite && [ $(stat -c %g out/part-*) = $group ] && stat -c %a out/part-*"
+    );
+    assert_eq!(dir.shell(&script).rows(), "640\n");
+}
+
+#[test]
 fn another_machines_hidden_directory_is_left_for_a_day() {
     let dir =
         Dir::with([("in", "1\n"), (".mrhost-staging-new/part-r-00000", ""), (".mrhost-staging-old/_SUCCESS", "")]);

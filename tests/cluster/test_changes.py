@@ -20,6 +20,18 @@ def test_a_file_that_is_open_is_refused(hdfs: Hdfs, mrhost: Mrhost, home: str, l
         assert rows(mrhost(*count, env=hdfs.env)) == b"%d\n" % (times * lines)
 
 
+def test_a_file_whose_writer_has_no_block_yet_is_refused(
+    hdfs: Hdfs, mrhost: Mrhost, home: str
+) -> None:
+    hdfs.put({f"{home}/whole": b"123\n" * (1 << 19)})
+    for name, opening, count in (("empty", "create", 0), ("whole", "append", 1 << 19)):
+        path = f"{home}/{name}"
+        hdfs.tool(opening, path)
+        fails(mrhost("run", "count", hdfs.url + path, env=hdfs.env), 1, "still being written")
+        hdfs.tool("close", path)
+        assert rows(mrhost("run", "count", hdfs.url + path, env=hdfs.env)) == b"%d\n" % count
+
+
 def test_parity_is_not_taken_for_an_unfinished_block(hdfs: Hdfs, mrhost: Mrhost, home: str) -> None:
     hdfs.shell("-mkdir", home)
     hdfs.tool("code", home)

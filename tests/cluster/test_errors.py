@@ -1,6 +1,7 @@
 """What a user is told when a store refuses, or is not there."""
 
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from cluster import samples
 from cluster.command import Mrhost, fails, finish, rows
 from cluster.servers import S3, Hdfs
+from cluster.servers.process import LOOPBACK
 from cluster.servers.s3 import READER_KEY
 
 KEYS = {"AWS_ACCESS_KEY_ID": "some-key", "AWS_SECRET_ACCESS_KEY": "some-secret"}
@@ -107,3 +109,24 @@ def test_wrong_credentials_are_not_repeated(
         fails(failed, 2, "credentials")
         said = failed.stderr.decode() + (tmp_path / "report").read_text()
         assert env["AWS_SECRET_ACCESS_KEY"] not in said and "swordfish" not in said
+
+
+def test_a_directory_that_cannot_be_listed_is_not_read_as_its_empty_marker(mrhost: Mrhost) -> None:
+    class Marked(BaseHTTPRequestHandler):
+        def do_HEAD(self) -> None:
+            self.send_response(200)
+            self.send_header("Content-Length", "0")
+            self.send_header("Last-Modified", self.date_time_string())
+            self.send_header("ETag", '"0"')
+            self.end_headers()
+
+        def do_GET(self) -> None:
+            self.send_error(403)
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Marked) as server, ThreadPoolExecutor() as pool:
+        pool.submit(server.serve_forever)
+        try:
+            env = KEYS | {"AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{server.server_port}"}
+            fails(mrhost("run", "count", "s3://bucket/in", env=env), 2, "permission denied")
+        finally:
+            server.shutdown()

@@ -75,6 +75,19 @@ def test_a_data_node_that_dies_changes_nothing(
     assert mortal.names(home) == ["copied", "in", "sorted"]
 
 
+def test_a_cluster_of_three_needs_no_spare_data_node(mrhost: Mrhost, tmp_path: Path) -> None:
+    text = samples.lines(30)
+    with Hdfs(tmp_path / "three", 3) as hdfs:
+        run = mrhost.start("run", "unwrap-lines", "-o", f"{hdfs.url}/out", env=hdfs.env)
+        # More of its block has been sent than is kept in memory.
+        feed(run, text * 2)
+        hdfs.data_nodes[0].kill()
+        rows(finish(run, text))
+        hdfs.get_file("/out/part-m-00000", tmp_path / "part")
+    assert (tmp_path / "part").read_bytes() == text * 3
+    shutil.rmtree(tmp_path / "three")
+
+
 @pytest.mark.parametrize(
     ("victims", "reading", "writing"),
     [

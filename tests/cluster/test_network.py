@@ -1,7 +1,9 @@
 """S3 over a network that is slow, or that drops connections."""
 
 import itertools
+import signal
 import subprocess
+import time
 from concurrent.futures import Future
 
 import pytest
@@ -110,3 +112,23 @@ def test_a_kill_at_any_moment_leaves_a_whole_output_or_the_mark(
         if not mishap.happened:
             break
     assert mixtures > 0
+
+
+def test_an_interrupt_does_not_cut_a_slow_commit_short(s3: S3, mrhost: Mrhost, home: str) -> None:
+    s3.put({f"{home}/{name}": contents for name, contents in OLD.items()})
+    run, interrupts = Future[subprocess.Popen[bytes]](), []
+
+    def judge(_: int) -> bool:
+        if not interrupts and "_SUCCESS" not in s3.names(home):
+            interrupts.append(signal.SIGINT)
+            run.result().send_signal(signal.SIGINT)
+            # Longer than an interrupted run is otherwise waited for.
+            time.sleep(6)
+        return True
+
+    with relay(s3.port, judge) as endpoint:
+        flags = ("--reducers", 2, "-o", s3.url + home, "--overwrite")
+        env = s3.env | {"AWS_ENDPOINT_URL": endpoint}
+        run.set_result(mrhost.start("run", "wordcount", *flags, env=env))
+        finish(run.result(), b"a b\n")
+    assert interrupts and s3.read_dir(home) == NEW

@@ -70,17 +70,17 @@ def test_what_replaces_a_private_directory_is_private(
     hdfs.put({f"{home}/out/_SUCCESS": b""})
     hdfs.shell("-chmod", 750, f"{home}/out")
     hdfs.shell("-chmod", 640, f"{home}/out/_SUCCESS")
-    hdfs.shell("-chgrp", "staff", f"{home}/out")
+    hdfs.shell("-chgrp", "-R", "staff", f"{home}/out")
     replace = ("run", "count", "-o", f"{hdfs.url}{home}/out", "--overwrite")
     rows(mrhost(*replace, env=hdfs.env))
     assert hdfs.shell("-stat", "%a %g", f"{home}/out") == b"750 staff\n"
-    assert hdfs.shell("-stat", "%a", f"{home}/out/part-r-00000") == b"640\n"
+    assert hdfs.shell("-stat", "%a %g", f"{home}/out/part-r-00000") == b"640 staff\n"
 
     # Bob cannot give a directory to staff, so his own group gets none of its rights.
     hdfs.shell("-chown", "-R", "bob", home)
     hdfs.shell("-chmod", 750, f"{home}/out")
     rows(mrhost(*replace, env=hdfs.env | {"HADOOP_USER_NAME": "bob"}))
-    assert hdfs.shell("-stat", "%a", f"{home}/out") == b"700\n"
+    assert hdfs.shell("-stat", "%a", f"{home}/out", f"{home}/out/part-r-00000") == b"700\n600\n"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,7 @@ def test_an_access_control_list_is_copied_and_the_parents_is_not(
     rows(mrhost("run", "count", "-o", hdfs.url + out, "--overwrite", env=hdfs.env))
     assert hdfs.names(out) == ["_SUCCESS", "part-r-00000"]
     assert hdfs.shell("-getfacl", out) == rights
+    assert b"eve" not in hdfs.shell("-getfacl", f"{out}/part-r-00000")
 
 
 def test_an_output_that_was_set_aside_is_neither_read_twice_nor_missed(

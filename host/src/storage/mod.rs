@@ -8,6 +8,7 @@ mod feed;
 mod hdfs;
 mod local;
 mod pool;
+mod rights;
 mod runtime;
 mod s3;
 mod upload;
@@ -234,16 +235,6 @@ pub fn name_before_aside(name: &OsStr) -> Option<&str> {
 
 fn attempt_name() -> String {
     format!("{ATTEMPT_PREFIX}{}", unique())
-}
-
-/// The mode of an output that replaces one of mode `old`. What the old one's group could do, no other group can.
-fn inherited_mode(old: u32, has_same_group: bool) -> u32 {
-    if has_same_group { old } else { old & !0o070 }
-}
-
-/// The rights that some file of an old output denied to its group or to others, which no new one may grant.
-fn withheld_rights(old_modes: impl IntoIterator<Item = u32>) -> u32 {
-    old_modes.into_iter().fold(0, |withheld, mode| withheld | !mode & 0o077)
 }
 
 /// Turns a path that does not exist into None.

@@ -67,8 +67,8 @@ impl Watch {
             }
         };
         std::thread::sleep(GRACE);
-        // A store's uploads are billed until they are aborted, and there may be thousands.
-        while self.monitor.is_clearing_up() {
+        // Half a commit leaves neither output, and uploads are billed until they are aborted.
+        while self.monitor.is_settling() {
             std::thread::sleep(GRACE);
         }
         let (watch, terminal, outcome) = (self.clone(), terminal.clone(), Err(error.clone()));

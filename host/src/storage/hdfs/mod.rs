@@ -3,6 +3,7 @@
 mod closed;
 mod errors;
 mod read;
+mod rights;
 mod settings;
 mod staging;
 mod unhurried;

@@ -29,9 +29,11 @@ pub struct File {
 
 /// Whether a file may be open for writing. Its length then leaves out its last block, but the
 /// NameNode charges that block in full against the quota. Parity and snapshots are charged too.
+/// A file of whole blocks, or of none, may have a writer that has not asked for the next yet.
 fn may_be_open(len: u64, charged: u64, status: &FileStatus) -> bool {
+    let block = status.blocksize.unwrap_or(1);
     let unexplained = charged.saturating_sub(len * u64::from(status.replication.unwrap_or(1)));
-    unexplained > 0 && unexplained.is_multiple_of(status.blocksize.unwrap_or(1))
+    len.is_multiple_of(block) || (unexplained > 0 && unexplained.is_multiple_of(block))
 }
 
 impl File {

@@ -23,6 +23,9 @@ const SERVICE_SILENCE_MILLIS: (&str, &str) = ("ipc.client.rpc-timeout.ms", "4000
 /// One whose machine is off is passed over in time for the next.
 const CONNECT_MILLIS: (&str, &str) = ("ipc.client.connect.timeout", "4000");
 
+/// A pipeline that loses a DataNode goes on without it if there is no spare, as on a cluster of three.
+const GO_ON_WITH_FEWER: (&str, &str) = ("dfs.client.block.write.replace-datanode-on-failure.best-effort", "true");
+
 fn unusable(why: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("Hadoop's settings cannot be used: {}", printable(why.to_string(), 300)))
 }
@@ -98,7 +101,10 @@ impl Cluster {
 
     /// The user's settings go before `defaults`, and `fixed` before both.
     fn client(&self, defaults: &[(&str, &str)], fixed: Vec<(String, String)>) -> io::Result<Client> {
-        let defaults = defaults.iter().chain([&CONNECT_MILLIS]).filter(|(name, _)| self.settings.get(name).is_none());
+        let defaults = defaults
+            .iter()
+            .chain([&CONNECT_MILLIS, &GO_ON_WITH_FEWER])
+            .filter(|(name, _)| self.settings.get(name).is_none());
         let settings = defaults.map(|&(name, value)| (name.into(), value.into())).chain(fixed);
         let builder = ClientBuilder::new().with_url(format!("hdfs://{}", self.host)).with_config(settings);
         builder.with_io_runtime(RUNTIME.handle().clone()).build().map_err(unusable)

@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use futures::FutureExt;
-use hdfs_native::client::FileStatus;
-use hdfs_native::{HdfsError, WriteOptions};
+use hdfs_native::WriteOptions;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Hdfs, text, write};
+use super::{Hdfs, rights, text, write};
 use crate::storage::runtime::{CLEARING_UP, RUNTIME, block_on, clearing_up, for_each, wait};
 use crate::storage::{
-    ABANDONED_AFTER, Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, inherited_mode,
-    is_job_output, unique, withheld_rights,
+    ABANDONED_AFTER, Check, NewFile, Receipt, STAGING_PREFIX, SUCCESS, Staging, aside, found, is_job_output, unique,
 };
 use crate::{Monitor, printable};
 
@@ -102,37 +99,11 @@ impl Beside {
         Ok(())
     }
 
-    /// Lets whoever could use the old output use the new one, and nobody else.
-    async fn copy_rights(&self) -> io::Result<()> {
-        let (hdfs, parts) = (self.hdfs, text(&self.parts()));
-        let old = hdfs.status(&self.target).await?;
-        let has_same_group = hdfs.ask(hdfs.client().await?.set_owner(&parts, None, Some(&old.group))).await.is_ok();
-        // Only a cluster that has no access control lists may be left without: the mode alone can allow more.
-        let cleared = hdfs.client().await?.remove_acl(&parts).map(|cleared| match cleared {
-            Err(HdfsError::RPCError(class, _)) if class.ends_with(".AclException") => Ok(false),
-            cleared => cleared.map(|()| true),
-        });
-        if hdfs.ask(cleared).await? {
-            let entries = hdfs.ask(hdfs.client().await?.get_acl_status(&old.path)).await?.entries;
-            if !entries.is_empty() {
-                hdfs.ask(hdfs.client().await?.modify_acl_entries(&parts, entries)).await?;
-            }
-        }
-        let withheld = withheld_rights(hdfs.list(&self.target).await?.iter().map(|file| file.permission.into()));
-        let too_open = |file: &FileStatus| u32::from(file.permission) & withheld != 0;
-        let close = async |file: FileStatus| {
-            hdfs.ask(hdfs.client().await?.set_permission(&file.path, u32::from(file.permission) & !withheld)).await
-        };
-        for_each(hdfs.list(&self.parts()).await?.into_iter().filter(too_open), &close).await?;
-        hdfs.ask(hdfs.client().await?.set_permission(&parts, inherited_mode(old.permission.into(), has_same_group)))
-            .await
-    }
-
     /// HDFS cannot exchange two names, so this takes two renames.
     async fn replace(&self) -> io::Result<()> {
         let (Self { hdfs, target, .. }, parts) = (self, self.parts());
         let aside = aside(target);
-        self.copy_rights().await?;
+        rights::inherit(hdfs, target, &parts).await?;
         self.rename(target, &aside).await?;
         let renamed = self.rename(&parts, target).await;
         if renamed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
@@ -171,7 +142,7 @@ impl Staging for Beside {
             let client = hdfs.client().await?;
             hdfs.ask(async { client.create(&success, options).await?.close().await }).await
         })?;
-        let mut races = 0;
+        let (mut races, _committing) = (0, self.monitor.settling.lock());
         loop {
             let renamed = check().and_then(|old| match old {
                 None => block_on(self.rename(&staged, &self.target)),
@@ -197,7 +168,7 @@ impl Drop for Beside {
             }
             Ok(())
         };
-        let clearing = self.monitor.clearing_up.lock();
+        let clearing = self.monitor.settling.lock();
         let cleared = block_on(clearing_up(CLEARING_UP, clear));
         // A warning can block for good, on a pipe that nobody reads.
         drop(clearing);

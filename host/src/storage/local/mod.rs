@@ -2,6 +2,7 @@
 
 mod hidden;
 mod part;
+mod rights;
 mod staging;
 
 use std::fs::{self, FileType, Metadata};

@@ -2,17 +2,16 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{CWD, RenameFlags, XattrFlags};
+use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 
 use super::hidden::Hidden;
-use super::part;
+use super::{part, rights};
 use crate::Monitor;
-use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging, aside, inherited_mode, withheld_rights};
+use crate::storage::{Check, NewFile, Receipt, SUCCESS, Staging, aside};
 
 /// An output that grows in a hidden directory beside its target.
 pub struct Beside {
@@ -37,19 +36,7 @@ impl Beside {
     fn put_in_place(&self, check: Check<'_>) -> io::Result<()> {
         let Self { target, parts, .. } = self;
         let Some(old_files) = check()? else { return fs::rename(&parts.path, target) };
-        let old_files = old_files.iter().filter_map(|name| target.join(name).symlink_metadata().ok());
-        let withheld = withheld_rights(old_files.map(|file| file.mode()));
-        for file in fs::read_dir(&parts.path)? {
-            let file = file?;
-            let mode = file.metadata()?.mode();
-            if mode & withheld != 0 {
-                fs::set_permissions(file.path(), fs::Permissions::from_mode(mode & !withheld))?;
-            }
-        }
-        let old = target.symlink_metadata()?;
-        let has_same_group = std::os::unix::fs::fchown(&parts.directory, None, Some(old.gid())).is_ok();
-        copy_acl(target, &parts.directory)?;
-        parts.directory.set_permissions(fs::Permissions::from_mode(inherited_mode(old.mode(), has_same_group)))?;
+        rights::inherit(target, &old_files, parts)?;
         replace(&parts.path, target)
     }
 }
@@ -81,17 +68,6 @@ impl Staging for Beside {
         _ = File::open(parent(&self.target)).and_then(|parent| parent.sync_all());
         Ok(())
     }
-}
-
-/// With an access control list, a mode's bits for the group are only a ceiling on its entries.
-fn copy_acl(from: &Path, to: &File) -> io::Result<()> {
-    const ACL: &str = "system.posix_acl_access";
-    let mut acl = vec![0; 64 << 10];
-    match rustix::fs::lgetxattr(from, ACL, &mut acl[..]) {
-        Ok(len) => rustix::fs::fsetxattr(to, ACL, &acl[..len], XattrFlags::empty())?,
-        Err(_) => _ = rustix::fs::fremovexattr(to, ACL),
-    }
-    Ok(())
 }
 
 /// Exchanges `new` and `old`, in one step where the file system can.

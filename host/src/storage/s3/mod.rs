@@ -64,7 +64,7 @@ impl S3 {
         answer.map_err(|error| errors::explain(&error, &self.bucket, &self.server))
     }
 
-    /// The library repeats neither a deletion whose connection has broken, nor a request whose
+    /// The library repeats neither a deletion whose connection has broken or fallen silent, nor a request whose
     /// answer broke off after its head. What it has been repeating for seconds is not tried again.
     async fn insist<T, F: Future<Output = object_store::Result<T>>>(&self, request: impl Fn() -> F) -> io::Result<T> {
         let (started, mut tries) = (Instant::now(), 0);
@@ -72,7 +72,8 @@ impl S3 {
             tries += 1;
             let answer = self.ask(request()).await;
             let is_broken = answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
-            if !is_broken || tries == 4 || started.elapsed().as_secs() >= 3 {
+            let is_one_silence = (settings::SILENCE..2 * settings::SILENCE).contains(&started.elapsed());
+            if !is_broken || tries == 4 || (started.elapsed().as_secs() >= 3 && !is_one_silence) {
                 return answer;
             }
         }
@@ -127,7 +128,7 @@ impl S3 {
         let (key, has_slash) = (key(path)?, path.as_os_str().as_encoded_bytes().ends_with(b"/"));
         let head = async { if has_slash { Ok(None) } else { found(self.ask(self.client.head(&key)).await) } };
         match futures::join!(head, self.is_directory(&key, marks_count)) {
-            (Ok(Some(object)), listed) if object.size > 0 || !matches!(listed, Ok(true)) => Ok(self.file(&object)),
+            (Ok(Some(object)), listed) if object.size > 0 || matches!(listed, Ok(false)) => Ok(self.file(&object)),
             (_, Ok(true)) => Ok(self.directory(&key)),
             // The answer to a listing says more than that to a HEAD, which has no body.
             (_, Err(error)) | (Err(error), _) => Err(error),

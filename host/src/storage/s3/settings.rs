@@ -46,6 +46,18 @@ impl Variables {
         }))
     }
 
+    /// With a host for each bucket, the library takes an endpoint for that host, and ignores the URL's bucket.
+    fn check_bucket(&self, bucket: &str) -> io::Result<()> {
+        const HOSTED: &str = "AWS_VIRTUAL_HOSTED_STYLE_REQUEST";
+        let is_hosted =
+            self.0.get(HOSTED).is_some_and(|set| ["1", "true", "on", "yes", "y"].contains(&&*set.to_lowercase()));
+        if is_hosted && self.endpoint().is_some() && !self.server()?.contains(&format!("://{bucket}.")) {
+            let why = format!("with {HOSTED}, the host in AWS_ENDPOINT_URL must start with the bucket's name");
+            return Err(io::Error::other(why));
+        }
+        Ok(())
+    }
+
     fn options(&self, silence: Duration) -> io::Result<ClientOptions> {
         let is_plain = self.server()?.starts_with("http:");
         let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(silence).with_allow_http(is_plain);
@@ -65,11 +77,14 @@ pub fn client(bucket: &str, silence: Duration) -> io::Result<(AmazonS3, String)>
     let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let variables = Variables(all.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()).collect());
     variables.check_credentials()?;
+    variables.check_bucket(bucket)?;
     // The waits add up to nine seconds at most.
     let backoff =
         BackoffConfig { init_backoff: Duration::from_millis(250), max_backoff: Duration::from_millis(1500), base: 3.0 };
     let retry = RetryConfig { backoff, max_retries: 7, retry_timeout: 2 * SILENCE };
     let mut builder = AmazonS3Builder::new().with_client_options(variables.options(silence)?).with_retry(retry);
+    // A bulk deletion's failures come inside a successful answer, and would not be retried.
+    builder = builder.with_disable_bulk_delete(true);
     for (name, value) in &variables.0 {
         if let Ok(setting) = name.to_ascii_lowercase().parse() {
             builder = builder.with_config(setting, value);
@@ -94,6 +109,14 @@ mod tests {
         let server = |url| variables(&[("AWS_ENDPOINT_URL", url)]).server().map_err(|error| error.to_string());
         assert_eq!(server("http://me:secret@127.0.0.1:9000/x?y"), Ok("http://127.0.0.1:9000".into()));
         assert!(server("me:secret@localhost:9000").is_err_and(|why| !why.contains("secret")));
+    }
+
+    #[test]
+    fn one_buckets_host_does_not_stand_for_another() {
+        let (host, hosted) = (("AWS_ENDPOINT_URL", "https://a.example"), ("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "True"));
+        let is_allowed = |set: &[_], bucket| variables(set).check_bucket(bucket).is_ok();
+        assert!(is_allowed(&[host, hosted], "a") && is_allowed(&[host], "b") && is_allowed(&[hosted], "b"));
+        assert!(!is_allowed(&[host, hosted], "b"));
     }
 
     #[test]

@@ -158,7 +158,7 @@ impl Pending {
         if self.completed.lock().contains(id) {
             return Ok(());
         }
-        found(self.s3.ask(self.s3.client.abort_multipart(key, id)).await).map(drop)
+        found(self.s3.insist(|| self.s3.client.abort_multipart(key, id)).await).map(drop)
     }
 
     /// Aborts this process's uploads that were not completed.
@@ -209,6 +209,7 @@ impl Staging for Pending {
         let remedy = how_to_unmark(&self.location(&self.target.join(&self.mark)));
         let unfinished = |error| io::Error::other(format!("{error}; the commit was cut short, so {remedy}"));
         let release = || block_on(self.remove(self.key(&self.mark)?));
+        let _committing = self.monitor.settling.lock();
         let old = match self.await_turn(|| block_on(self.try_to_mark())).and_then(|()| check()) {
             Ok(old) => old.unwrap_or_default(),
             Err(error) if error.kind() == io::ErrorKind::NotConnected || release().is_err() => {
@@ -222,7 +223,7 @@ impl Staging for Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        let clearing = self.monitor.clearing_up.lock();
+        let clearing = self.monitor.settling.lock();
         let (own, others) = block_on(futures::future::join(self.clear_own(), self.clear_attempts()));
         // A warning can block for good, on a pipe that nobody reads.
         drop(clearing);
