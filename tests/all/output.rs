@@ -121,7 +121,7 @@ fn new_parts_go_to_the_old_ones_group() {
     // Only root may give files to a group that it is not in. Others use the last of their own.
     let group = "group=$([ $(id -u) = 0 ] && echo 12345 || id -G | awk '{print $NF}')";
     let script = format!(
-        "{group}; umask 022; mrhost run sum in -o out && chmod 640 out/* && chgrp $group out/* && \
+        "{group}; umask 022; mrhost run sum in -o out && chmod 640 out/part-* && chgrp $group out/part-* && \
          mrhost run sum in -o out --overwrite && [ $(stat -c %g out/part-*) = $group ] && stat -c %a out/part-*"
     );
     assert_eq!(dir.shell(&script).rows(), "640\n");

@@ -109,7 +109,7 @@ impl Coordinator<'_> {
         let shuffle = chain.shuffle(&stage, &stage.schema);
         let probes = (PROBES_PER_RANGE * ranges as usize).clamp(PROBES[0], PROBES[1]);
         monitor.start_phase(format!("{}: sampling keys", stage.name), None);
-        let sampled = map::sample(&stage, (inputs, &run.reading), probes, &shuffle);
+        let sampled = map::sample(&stage, (inputs, &run.reading), probes, &shuffle, monitor);
         monitor.check()?;
         let routing = if sampled.is_ok() { shuffle.into_ranges(ranges)? } else { Routing::by_part(ranges) };
         if !routing.has_ranges() && inputs.iter().filter_map(Input::size).sum::<u64>() > TASK_BYTES {

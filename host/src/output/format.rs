@@ -84,10 +84,10 @@ impl Formatter {
 
     /// The fields of a block of lines, some rows at a time, if they are to be written as fields.
     pub fn cut_lines(&self, columns: &[ColumnRef<'_>]) -> Option<impl Iterator<Item = Block>> {
-        let ([lines], Some(names)) = (columns, self.names()) else { return None };
+        let ([lines], Some(names), true) = (columns, self.names(), self.cuts_lines) else { return None };
         let (rows, piece) = (lines.cells.len(), CUT_CELLS.div_ceil(names.len()));
         let cut = move |start| cut_at_tabs(lines, start..rows.min(start + piece), names.len());
-        (self.cuts_lines && lines.kind.is_string()).then(|| (0..rows).step_by(piece).map(cut))
+        lines.kind.is_string().then(|| (0..rows).step_by(piece).map(cut))
     }
 
     /// Works out what all the rows of a block have in common.

@@ -55,7 +55,8 @@ impl ReadAhead {
     }
 
     fn for_file(self, file: &dyn RemoteFile) -> Self {
-        if file.prefers_long_requests() { Self { chunk: self.chunk.max(self.per_thread / 2), ..self } } else { self }
+        let long = (self.per_thread / 2).min(self.all / 4).max(self.chunk);
+        if file.prefers_long_requests() { Self { chunk: long, ..self } } else { self }
     }
 
     /// The turns that a request takes, so that connections buffer no more than is read ahead, with 4M as the least allowance.
@@ -63,8 +64,9 @@ impl ReadAhead {
         (MAX_REQUESTS * CONNECTION_BYTES.min(2 * len) / self.all.max(4 << 20)).clamp(1, MAX_REQUESTS / 4) as u32
     }
 
+    /// It is rounded up to whole requests, and so to no more than a thread's share.
     fn for_one_reader(self) -> u64 {
-        self.per_thread.saturating_sub(self.chunk).max(self.chunk)
+        (self.per_thread.saturating_sub(self.chunk) + 1).max(self.chunk)
     }
 
     /// For the tasks of a file that are yet to be cut.
@@ -196,7 +198,7 @@ impl Feed {
         self.forked += range.end - range.start;
         if range.end < self.end {
             // Each thread may open a file, and all but the earliest then wait. So a file earns its share.
-            self.request(self.forked.min(ahead.for_later_tasks()) + SLACK_BYTES);
+            self.request(self.forked.min(ahead.for_later_tasks()));
         }
         fork
     }

@@ -2,10 +2,23 @@
 //!
 //! A file's *audience* is its group and its access control list: those whom its mode's middle bits concern.
 
-/// The mode for a file that did or did not get the audience that `mode` was meant for. Another audience
-/// may do only what everybody may.
+use std::path::Path;
+
+use super::SUCCESS;
+
+/// The mode for a file that did or did not get the audience that `mode` was meant for. Without it,
+/// anyone may do only what everyone could.
 pub fn mode_for(mode: u32, has_audience: bool) -> u32 {
-    if has_audience { mode } else { mode & !((!mode & 0o007) << 3) }
+    let everyone = mode & mode >> 3 & 0o007;
+    if has_audience { mode } else { mode & !0o077 | everyone << 3 | everyone }
+}
+
+/// Leaves out `_SUCCESS`, which hides nothing, unless it is all that there is to go by.
+pub fn telling<T>(mut files: Vec<T>, path: impl Fn(&T) -> &Path) -> Vec<T> {
+    if files.len() > 1 {
+        files.retain(|file| !path(file).ends_with(SUCCESS));
+    }
+    files
 }
 
 /// What the files of an old output had in common.
@@ -41,5 +54,6 @@ mod tests {
         assert_eq!((same.audience, same.narrow(0o664, true), same.narrow(0o664, false)), (Some("a"), 0o640, 0o600));
         let mixed = OldFiles::of(vec![(0o664, "a"), (0o664, "b")]).unwrap();
         assert_eq!((mixed.audience, mixed.narrow(0o664, false)), (None, 0o644));
+        assert_eq!(mode_for(0o604, false), 0o600);
     }
 }

@@ -66,6 +66,12 @@ fn rows_without_columns_are_not_free() {
 }
 
 #[test]
+fn a_first_row_without_columns_leaves_room_for_none() {
+    let guest = Guest::honest().with("plan", "(call $reducer)").with("reduce", "(call $send #1 #0)");
+    guest.run("--format csv").ends(1, ["a row of 1 fields under 0 column names"]);
+}
+
+#[test]
 fn columns_are_counted() {
     mapper("(call $send #0 #16386)").run("").ends(1, [PROTOCOL, "more than 16384 columns"]);
     for plan in ["(call $value #16385 #0)", "(call $folds #16385 #1)"] {

@@ -74,7 +74,7 @@ pub fn find_totals(text: &[u8], layout: &Layout) -> Option<Fault> {
         .find(|(_, line)| line.has_number || line.totals().is_some())?;
     let is_unseen = layout.wanted.iter().all(|wanted| !wanted.named || wanted.field != line.at);
     line.totals().filter(|_| is_unseen).map(|label| {
-        let why = "looks like a row of totals, which would count the others twice; if it is data, label it otherwise";
+        let why = "looks like a row of totals, which would count the others twice, as would any subtotals above it; if it is data, label it otherwise";
         Fault::bad_record(start, format!("\"{}\" {why}", printable(label, 60)))
     })
 }

@@ -87,7 +87,22 @@ fn long_requests_start_short_and_stay_within_a_threads_share() {
     let mut piece = vec![0; 1 << 20];
     while feed.read(&mut piece).unwrap() > 0 {
         assert!(feed.bytes_ahead() <= 32 << 20);
+        // While one request's bytes are read, the next is on its way.
+        assert!(feed.chunks.len() > 1 || !(FIRST_BYTES..48 << 20).contains(&feed.position), "{}", feed.position);
     }
     file.0.lock().sort_unstable();
     assert_eq!(*file.0.lock(), [4, 4, 8, 16, 16, 16]);
+}
+
+#[test]
+fn long_requests_for_tasks_leave_room_for_later_files() {
+    for threads in [1, 2] {
+        let ahead = ReadAhead::new(threads * (32 << 20), threads);
+        let mut feed = Feed::over(Arc::new(Long::default()), 128 << 20, 0, ahead, &Arc::default());
+        for start in (0..128 << 20).step_by(4 << 20) {
+            drop(feed.fork(u64::saturating_sub(start, 1)..start + (4 << 20)));
+            let held: u64 = feed.chunks.iter().map(|chunk| chunk.range.end - chunk.range.start).sum();
+            assert!(held + ahead.for_later_files() <= ahead.all, "{threads}: {held} at {start}");
+        }
+    }
 }

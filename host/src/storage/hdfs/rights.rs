@@ -9,7 +9,7 @@ use hdfs_native::acl::AclEntry;
 use hdfs_native::client::FileStatus;
 
 use super::Hdfs;
-use crate::storage::rights::{OldFiles, mode_for};
+use crate::storage::rights::{OldFiles, mode_for, telling};
 use crate::storage::runtime::{OVERLAP, for_each};
 
 #[derive(PartialEq)]
@@ -46,7 +46,8 @@ async fn give(hdfs: &Hdfs, file: &FileStatus, to: Option<&Audience>, mode: impl 
 
 /// Lets whoever could use the directory `old` and its files use `new`, and nobody else.
 pub async fn inherit(hdfs: &Hdfs, old: &Path, new: &Path) -> io::Result<()> {
-    let old_files = stream::iter(hdfs.list(old).await?).map(async |file| rights_of(hdfs, &file).await);
+    let old_files = telling(hdfs.list(old).await?, |file| file.path.as_ref());
+    let old_files = stream::iter(old_files).map(async |file| rights_of(hdfs, &file).await);
     if let Some(old) = OldFiles::of(old_files.buffer_unordered(OVERLAP).try_collect().await?) {
         let narrow = async |file: FileStatus| {
             give(hdfs, &file, old.audience.as_ref(), |given| old.narrow(file.permission.into(), given)).await

@@ -99,20 +99,26 @@ impl Beside {
         Ok(())
     }
 
+    fn replace(&self) -> io::Result<()> {
+        block_on(rights::inherit(self.hdfs, &self.target, &self.parts()))?;
+        // From here on it is finished, even if the run is stopped.
+        let _committing = self.monitor.settling.lock();
+        self.monitor.check().map_err(io::Error::other)?;
+        block_on(self.exchange(&aside(&self.target)))
+    }
+
     /// HDFS cannot exchange two names, so this takes two renames.
-    async fn replace(&self) -> io::Result<()> {
+    async fn exchange(&self, aside: &Path) -> io::Result<()> {
         let (Self { hdfs, target, .. }, parts) = (self, self.parts());
-        let aside = aside(target);
-        rights::inherit(hdfs, target, &parts).await?;
-        self.rename(target, &aside).await?;
+        self.rename(target, aside).await?;
         let renamed = self.rename(&parts, target).await;
         if renamed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
-            _ = self.rename(&aside, target).await;
-        } else if let Ok(files) = hdfs.list(&aside).await
+            _ = self.rename(aside, target).await;
+        } else if let Ok(files) = hdfs.list(aside).await
             // Whatever someone has added since the check stays.
             && files.iter().all(|file| !file.isdir && Path::new(&file.path).file_name().is_some_and(is_job_output))
         {
-            _ = self.remove(&aside, true).await;
+            _ = self.remove(aside, true).await;
         }
         renamed
     }
@@ -142,11 +148,11 @@ impl Staging for Beside {
             let client = hdfs.client().await?;
             hdfs.ask(async { client.create(&success, options).await?.close().await }).await
         })?;
-        let (mut races, _committing) = (0, self.monitor.settling.lock());
+        let mut races = 0;
         loop {
             let renamed = check().and_then(|old| match old {
                 None => block_on(self.rename(&staged, &self.target)),
-                Some(_) => block_on(self.replace()),
+                Some(_) => self.replace(),
             });
             match renamed.as_ref().map_err(io::Error::kind) {
                 Err(io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) if races < MAX_RACES => races += 1,

@@ -9,7 +9,7 @@ use std::path::Path;
 use rustix::fs::{XattrFlags, lgetxattr, lremovexattr, lsetxattr};
 
 use super::hidden::Hidden;
-use crate::storage::rights::{OldFiles, mode_for};
+use crate::storage::rights::{OldFiles, mode_for, telling};
 
 const ACL: &str = "system.posix_acl_access";
 
@@ -36,7 +36,8 @@ fn give(file: &Path, to: &Audience) -> io::Result<bool> {
 
 /// Lets whoever could use the directory `old` and its files of these `names` use `new`, and nobody else.
 pub fn inherit(old: &Path, names: &[OsString], new: &Hidden) -> io::Result<()> {
-    if let Some(old) = OldFiles::of(names.iter().filter_map(|name| rights_of(&old.join(name)).ok()).collect()) {
+    let files = telling(names.iter().map(|name| old.join(name)).collect(), |file| file);
+    if let Some(old) = OldFiles::of(files.iter().filter_map(|file| rights_of(file).ok()).collect()) {
         for file in fs::read_dir(&new.path)? {
             let file = file?.path();
             let mode = file.metadata()?.mode();

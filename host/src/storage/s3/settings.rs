@@ -51,7 +51,9 @@ impl Variables {
         const HOSTED: &str = "AWS_VIRTUAL_HOSTED_STYLE_REQUEST";
         let is_hosted =
             self.0.get(HOSTED).is_some_and(|set| ["1", "true", "on", "yes", "y"].contains(&&*set.to_lowercase()));
-        if is_hosted && self.endpoint().is_some() && !self.server()?.contains(&format!("://{bucket}.")) {
+        let is_its_own =
+            |url: reqwest::Url| format!("{}.", url.host_str().unwrap_or_default()).starts_with(&format!("{bucket}."));
+        if is_hosted && self.endpoint().is_some_and(|endpoint| !endpoint.parse().is_ok_and(is_its_own)) {
             let why = format!("with {HOSTED}, the host in AWS_ENDPOINT_URL must start with the bucket's name");
             return Err(io::Error::other(why));
         }
@@ -116,7 +118,7 @@ mod tests {
         let (host, hosted) = (("AWS_ENDPOINT_URL", "https://a.example"), ("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "True"));
         let is_allowed = |set: &[_], bucket| variables(set).check_bucket(bucket).is_ok();
         assert!(is_allowed(&[host, hosted], "a") && is_allowed(&[host], "b") && is_allowed(&[hosted], "b"));
-        assert!(!is_allowed(&[host, hosted], "b"));
+        assert!(is_allowed(&[host, hosted], "a.example") && !is_allowed(&[host, hosted], "b"));
     }
 
     #[test]

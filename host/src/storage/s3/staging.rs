@@ -209,8 +209,10 @@ impl Staging for Pending {
         let remedy = how_to_unmark(&self.location(&self.target.join(&self.mark)));
         let unfinished = |error| io::Error::other(format!("{error}; the commit was cut short, so {remedy}"));
         let release = || block_on(self.remove(self.key(&self.mark)?));
+        let old = self.await_turn(|| block_on(self.try_to_mark())).and_then(|()| check());
+        // From here on it is finished, even if the run is stopped.
         let _committing = self.monitor.settling.lock();
-        let old = match self.await_turn(|| block_on(self.try_to_mark())).and_then(|()| check()) {
+        let old = match old.and_then(|old| self.monitor.check().map(|()| old).map_err(io::Error::other)) {
             Ok(old) => old.unwrap_or_default(),
             Err(error) if error.kind() == io::ErrorKind::NotConnected || release().is_err() => {
                 return Err(unfinished(error));
