@@ -116,7 +116,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_output_or_the_mark(
 
 def test_an_interrupt_does_not_cut_a_slow_commit_short(s3: S3, mrhost: Mrhost, home: str) -> None:
     s3.put({f"{home}/{name}": contents for name, contents in OLD.items()})
-    run, interrupts = Future[subprocess.Popen[bytes]](), []
+    run, interrupts = Future[subprocess.Popen[bytes]](), list[int]()
 
     def judge(_: int) -> bool:
         if not interrupts and "_SUCCESS" not in s3.names(home):

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import accumulate, groupby
 from typing import Any
 
-from .blocks import MAX_DIGITS, Block, Field, Groups, encode
+from .blocks import MAX_DIGITS, Block, Field, Groups, encode, plainest
 from .job import Csv, InputFile, Job
 from .params import declared
 from .runner import Runner
@@ -155,7 +155,8 @@ def _shuffle(runner: Runner, pairs: list[Row], host: _Host) -> list[tuple[Row, l
     if plan.folds is not None:
         for _, values in groups:
             columns = zip(plan.folds, zip(*values, strict=True), strict=True)
-            values[:] = [tuple(_fold(fold, column) for folds, column in columns for fold in folds)]
+            folded = (_fold(fold, column) for folds, column in columns for fold in folds)
+            values[:] = [tuple(map(plainest, folded))]
     elif plan.combines:
         runner.combine(_groups(runner, groups, None))
         groups = [(key, [value]) for (key, _), value in zip(groups, host.take(), strict=True)]

@@ -17,6 +17,8 @@ use crate::plan::Field;
 /// Integers from 0 up to this are their first byte alone.
 const SMALL: u8 = 0xEF;
 const ZERO: u8 = 8;
+/// Escaping and ending a string changes, and adds, no byte above this.
+pub const MAX_ESCAPE_BYTE: u8 = 2;
 
 #[inline(always)]
 pub fn encode_integer(value: i64, out: &mut Vec<u8>) {

@@ -4,10 +4,11 @@ use mrhost_wire::{Block, Bytes, Kind, NULL};
 
 use super::Schema;
 use super::key::KeyCodec;
+use super::key_field::MAX_ESCAPE_BYTE;
 
 /// The hash of Hadoop's `Text`, which takes bytes as signed.
-pub fn text_hash(bytes: &[u8]) -> i32 {
-    bytes.iter().fold(1, |hash: i32, &byte| hash.wrapping_mul(31).wrapping_add((byte as i8).into()))
+pub fn text_hash<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> i32 {
+    bytes.into_iter().fold(1, |hash: i32, &byte| hash.wrapping_mul(31).wrapping_add((byte as i8).into()))
 }
 
 /// Chooses each key's part by the hash of its group.
@@ -29,15 +30,16 @@ impl HashPartitioner {
     pub fn part(&mut self, codec: &KeyCodec, key: Bytes<'_>) -> u16 {
         let hash = match &mut self.field {
             _ if codec.group_fields == 0 => 0,
-            _ if codec.is_plain() => text_hash(&key),
-            None => text_hash(&codec.group(key)),
+            _ if codec.is_plain() => text_hash(key.iter()),
+            // A last string is escaped and ended only without a combiner, which must not change its part.
+            None => text_hash(codec.group(key).iter().filter(|&&byte| byte > MAX_ESCAPE_BYTE)),
             Some(field) => {
                 field.clear();
                 codec.decode(key, field).expect("the key was just encoded");
                 match field.columns[0].view() {
                     column if column.tag(0) == NULL => 0,
                     column if column.kind == Kind::Integer => column.integer(0) as i32,
-                    column => text_hash(&column.string(0)),
+                    column => text_hash(column.string(0).iter()),
                 }
             }
         };

@@ -6,7 +6,7 @@ mod rounding;
 mod summary;
 mod tally;
 
-use mrhost_wire::{Block, Bytes, Column, ColumnRef, Kind, WIDE, write_scaled};
+use mrhost_wire::{Block, Bytes, Column, ColumnRef, Decimal, Kind, WIDE, write_scaled};
 
 use self::exact::{Accumulator, BIG_BYTES, Big, Keeps};
 use self::pass::Pass;
@@ -188,7 +188,10 @@ impl Folder {
                     _ => {
                         match (kept.small().filter(|small| small.coefficient().unsigned_abs() >> 63 == 0), column.kind)
                         {
-                            (Some(small), Kind::Decimal) => column.push_decimal(small),
+                            (Some(small), Kind::Decimal) if !self.must_fit => column.push_decimal(small),
+                            (Some(small), Kind::Decimal) if small.exponent() <= 0 => {
+                                column.push_decimal(trimmed(small))
+                            }
                             (Some(small), Kind::Integer) => column.push_integer(small.coefficient() as i64),
                             _ => push_big(column, &kept.big(bigs), self.must_fit)?,
                         }
@@ -200,6 +203,15 @@ impl Folder {
         self.clear();
         Ok(())
     }
+}
+
+/// Drops the zeros that end a fraction. A reducer can see them, and how many there are depends on the threads.
+fn trimmed(number: Decimal) -> Decimal {
+    let (mut coefficient, mut exponent) = (number.coefficient() as i64, number.exponent());
+    while exponent < 0 && coefficient % 10 == 0 {
+        (coefficient, exponent) = (coefficient / 10, exponent + 1);
+    }
+    Decimal::small(coefficient, exponent)
 }
 
 fn grow(accumulators: &mut Vec<Accumulator>, blank: &[Accumulator], keys: usize) {

@@ -60,3 +60,21 @@ fn text_goes_where_hadoop_puts_it() {
 fn integers_go_where_hadoop_puts_them() {
     check(Kind::Integer, INTEGERS.iter().map(|&(key, three, seven)| (Value::Integer(key), three, seven)).collect());
 }
+
+#[test]
+fn a_key_of_several_fields_has_one_part_with_or_without_a_combiner() {
+    let (text, integer) = (Field::new(Kind::Bytes), Field::new(Kind::Integer));
+    let lasts = TEXTS.iter().map(|(last, ..)| last.as_bytes()).chain([&b"\0"[..], b"a\x01", b"\x02\0b"]);
+    let pair = |last: &[u8]| Pair {
+        key: vec![Value::String("first".into()), Value::String(last.into())],
+        value: vec![Value::Integer(1)],
+    };
+    let (pairs, plain) =
+        (lasts.map(pair).collect::<Vec<_>>(), Schema { parts: 4, ..plain_schema(vec![text; 2], vec![integer]) });
+    let parts = |schema: &Schema| {
+        let (reduced, _) = shuffled(schema, Setup { memory: 1 << 20, threads: 1, task_pairs: 100 }, &pairs);
+        reduced.into_iter().map(|reduced| (reduced.part, reduced.pair.key)).collect::<Vec<_>>()
+    };
+    assert_eq!(parts(&plain), parts(&Schema { combining: Combining::Guest, ..plain.clone() }));
+    assert!((0..4).all(|part| parts(&plain).iter().any(|(own, _)| *own == part)));
+}
