@@ -58,9 +58,12 @@ impl Row {
             }
             alike
         };
-        let alike = self.alike.get_or_init(index).get(&loose(name)).cloned().unwrap_or_default();
-        let exact: Vec<_> = alike.iter().copied().filter(|&at| self.fields[at] == name.as_bytes()).collect();
-        if exact.is_empty() { alike } else { exact }
+        let exact: Vec<_> = (0..self.fields.len()).filter(|&at| self.fields[at] == name.as_bytes()).collect();
+        if exact.is_empty() {
+            self.alike.get_or_init(index).get(&loose(name)).cloned().unwrap_or_default()
+        } else {
+            exact
+        }
     }
 
     pub fn holds(&self, columns: &CsvColumns) -> bool {
