@@ -8,7 +8,7 @@ use super::Round;
 use super::brief::{Brief, Findings, Step, TaskResult, Work, decode, encode, garbled};
 use super::coordinator::Coordinator;
 use crate::guest::Log;
-use crate::{Error, ErrorKind, Limit, Monitor, Report, Result, Size};
+use crate::{Error, ErrorKind, Limit, Monitor, Report, Result};
 
 /// Passes on what a task said, and adds what it used to the run's totals.
 fn absorb(monitor: &Arc<Monitor>, report: &Report, log: &[(String, String)]) -> Result<()> {
@@ -26,12 +26,8 @@ fn absorb(monitor: &Arc<Monitor>, report: &Report, log: &[(String, String)]) -> 
     // Its lines have been counted, but not those that it had to drop.
     usage.log.fetch_max(used("log_bytes"), Relaxed);
     let fuel = usage.fuel.fetch_add(used("fuel"), Relaxed).saturating_add(used("fuel"));
-    let output = usage.output.fetch_add(used("output_bytes"), Relaxed) + used("output_bytes");
-    match (limits.fuel.filter(|&limit| fuel > limit), limits.output.filter(|&limit| output > limit)) {
-        (Some(limit), _) => Err(Limit::Fuel.hit(limit)),
-        (_, Some(limit)) => Err(Limit::Output.hit(Size(limit))),
-        _ => Ok(()),
-    }
+    let output = monitor.charge_output(used("output_bytes"));
+    limits.fuel.filter(|&limit| fuel > limit).map_or(output, |limit| Err(Limit::Fuel.hit(limit)))
 }
 
 impl Coordinator<'_> {
