@@ -30,6 +30,11 @@ async fn rights_of(hdfs: &Hdfs, file: &FileStatus) -> io::Result<(u32, Audience)
 /// Gives a file this audience, if it can, and then the mode that depends on whether it could.
 async fn give(hdfs: &Hdfs, file: &FileStatus, to: Option<&Audience>, mode: impl Fn(bool) -> u32) -> io::Result<()> {
     let (client, path, (old_mode, own)) = (hdfs.client().await?, &file.path, rights_of(hdfs, file).await?);
+    // The group goes first, since the list opens the file to it.
+    let mode = mode(match to {
+        Some(to) => to.group == own.group || hdfs.ask(client.set_owner(path, None, Some(&to.group))).await.is_ok(),
+        None => false,
+    });
     let other_acl = to.map(|to| &to.acl).filter(|&acl| *acl != own.acl);
     if let Some(acl) = other_acl {
         hdfs.ask(client.remove_acl(path)).await?;
@@ -37,10 +42,6 @@ async fn give(hdfs: &Hdfs, file: &FileStatus, to: Option<&Audience>, mode: impl 
             hdfs.ask(client.modify_acl_entries(path, acl.clone())).await?;
         }
     }
-    let mode = mode(match to {
-        Some(to) => to.group == own.group || hdfs.ask(client.set_owner(path, None, Some(&to.group))).await.is_ok(),
-        None => false,
-    });
     if mode != old_mode || other_acl.is_some() { hdfs.ask(client.set_permission(path, mode)).await } else { Ok(()) }
 }
 

@@ -104,21 +104,22 @@ impl Beside {
         // From here on it is finished, even if the run is stopped.
         let _committing = self.monitor.settling.lock();
         self.monitor.check().map_err(io::Error::other)?;
-        block_on(self.exchange(&aside(&self.target)))
+        block_on(self.exchange())
     }
 
     /// HDFS cannot exchange two names, so this takes two renames.
-    async fn exchange(&self, aside: &Path) -> io::Result<()> {
+    async fn exchange(&self) -> io::Result<()> {
         let (Self { hdfs, target, .. }, parts) = (self, self.parts());
-        self.rename(target, aside).await?;
+        let aside = aside(target);
+        self.rename(target, &aside).await?;
         let renamed = self.rename(&parts, target).await;
         if renamed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
-            _ = self.rename(aside, target).await;
-        } else if let Ok(files) = hdfs.list(aside).await
+            _ = self.rename(&aside, target).await;
+        } else if let Ok(files) = hdfs.list(&aside).await
             // Whatever someone has added since the check stays.
             && files.iter().all(|file| !file.isdir && Path::new(&file.path).file_name().is_some_and(is_job_output))
         {
-            _ = self.remove(aside, true).await;
+            _ = self.remove(&aside, true).await;
         }
         renamed
     }

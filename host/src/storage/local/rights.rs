@@ -27,11 +27,13 @@ fn rights_of(path: &Path) -> io::Result<(u32, Audience)> {
 
 /// Says whether the file could be given to that group.
 fn give(file: &Path, to: &Audience) -> io::Result<bool> {
+    // The group goes first, since the list opens the file to it.
+    let has_group = lchown(file, None, Some(to.group)).is_ok();
     match &to.acl {
         Some(acl) => lsetxattr(file, ACL, acl, XattrFlags::empty())?,
         None => _ = lremovexattr(file, ACL),
     }
-    Ok(lchown(file, None, Some(to.group)).is_ok())
+    Ok(has_group)
 }
 
 /// Lets whoever could use the directory `old` and its files of these `names` use `new`, and nobody else.
